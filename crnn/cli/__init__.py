@@ -1,0 +1,1 @@
+"""The `crnn` command: one thin module a subcommand."""

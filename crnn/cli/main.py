@@ -1,0 +1,49 @@
+"""Picks the subcommand. Only its own module is imported, which keeps start-up short."""
+
+import argparse
+import importlib
+import io
+import sys
+from collections.abc import Sequence
+
+from crnn.errors import exit_status
+
+# name: (module, summary). A module has `add_arguments(parser)`, `run(args)` and an `EXAMPLE`.
+COMMANDS = {
+    "predict": ("predict", "read images, folders and page XML"),
+    "evaluate": ("evaluate", "measure a model's errors on a labelled dataset"),
+    "audit": ("audit", "find the labels that are probably wrong"),
+    "align": ("align", "find where each symbol and word of known text stands"),
+    "data": ("data", "list, check, preview or pack a dataset"),
+    "lm": ("lm", "estimate a character n-gram language model"),
+    "tune": ("tune", "find a language model's best weight and insertion bonus"),
+    "synth": ("synth", "render labelled lines"),
+    "export": ("export", "write a model as ONNX, optionally in int8"),
+    "import": ("import_", "convert crnn.pytorch weights"),
+    "doctor": ("doctor", "check this installation"),
+}
+
+EPILOG = """example:
+  crnn predict scans/ --model runs/mine
+
+To train, see: python -m crnn.train --help"""
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = list(sys.argv[1:] if argv is None else argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # Results are UTF-8 whatever the locale, and undecodable file names keep their bytes.
+        sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
+    layout = argparse.RawDescriptionHelpFormatter
+    parser = argparse.ArgumentParser(prog="crnn", epilog=EPILOG, formatter_class=layout)
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    for name, (module_name, summary) in COMMANDS.items():
+        command = commands.add_parser(name, help=summary, formatter_class=layout)
+        if arguments[:1] == [name]:
+            module = importlib.import_module(f"crnn.cli.{module_name}")
+            command.description = module.__doc__
+            command.epilog = f"example:\n  {module.EXAMPLE}"
+            command.set_defaults(run=module.run)
+            module.add_arguments(command)
+    args = parser.parse_args(arguments)
+    return exit_status(lambda: args.run(args))

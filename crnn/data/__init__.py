@@ -1,0 +1,1 @@
+"""Labelled samples: reading, checking and generating them."""

@@ -1,0 +1,1 @@
+"""From per-frame log-probabilities to transcripts."""

@@ -1,0 +1,1 @@
+"""Comparing transcripts with labels."""

@@ -1,0 +1,79 @@
+"""The one path from an image to the pixels that the network sees."""
+
+from typing import Annotated, Literal, NamedTuple
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from crnn.errors import ImageError
+from crnn.records import Record
+
+Pixels = NDArray[np.uint8]
+
+MAX_LINE_WIDTH = 100_000
+"""Columns after scaling: about 5,000 symbols of print."""
+
+
+class Geometry(Record, frozen=True):
+    """How an image is scaled and toned for the network."""
+
+    height: Annotated[int, msgspec.Meta(ge=8, le=256)] = 32
+    stretch: Annotated[float, msgspec.Meta(ge=0.1, le=16)] = 1.0
+    """Horizontal scale relative to the vertical one."""
+    width: Annotated[int, msgspec.Meta(ge=8, le=MAX_LINE_WIDTH)] | None = None
+    """Squeezes every image to this width instead of keeping its proportions."""
+    channels: Literal[1, 3] = 1
+    tone: Literal["ink", "plain"] = "ink"
+    """`ink` makes the background 0 and the text 255, whichever is darker. `plain` leaves them."""
+
+    def scaled_width(self, size: tuple[int, int]) -> int:
+        """Narrow images are widened to half a square, so that every network gets a frame."""
+        natural = round(size[0] * self.height / size[1] * self.stretch)
+        return self.width or max(natural, self.height // 2)
+
+
+class Line(NamedTuple):
+    pixels: Pixels
+    """[channels, height, width]. The columns span the whole width of the source."""
+    source_size: tuple[int, int]
+
+    @property
+    def width(self) -> int:
+        return int(self.pixels.shape[-1])
+
+
+def prepare(image: Image.Image, geometry: Geometry) -> Line:
+    """Scale and tone an image that `open_image` returned."""
+    width = geometry.scaled_width(image.size)
+    if width > MAX_LINE_WIDTH:
+        raise ImageError(
+            f"the line would be {width:,} pixels wide after scaling and the limit is "
+            f"{MAX_LINE_WIDTH:,}; cut it into shorter lines"
+        )
+    converted = image.convert("L" if geometry.channels == 1 else "RGB")
+    scaled = converted.resize((width, geometry.height), Image.Resampling.BILINEAR)
+    pixels = np.atleast_3d(np.asarray(scaled)).transpose(2, 0, 1)
+    if geometry.tone == "ink":
+        pixels = _as_ink(pixels)
+    return Line(np.ascontiguousarray(pixels), image.size)
+
+
+def _as_ink(pixels: Pixels) -> Pixels:
+    cumulative = np.bincount(pixels.ravel(), minlength=256).cumsum() / pixels.size
+    dark, median, light = np.searchsorted(cumulative, (0.01, 0.5, 0.99))
+    # Most of a line is background, so the median lies nearer to that end.
+    paper, ink = (light, dark) if light - median <= median - dark else (dark, light)
+    span = np.copysign(max(abs(ink - paper), 32), ink - paper)
+    table = np.clip((np.arange(256) - paper) * (255 / span), 0, 255).astype(np.uint8)
+    return table.take(pixels)
+
+
+def stack(lines: list[Pixels]) -> tuple[Pixels, NDArray[np.int64]]:
+    """Pad lines on the right into [N, channels, height, width], and give their true widths."""
+    widths = np.array([line.shape[-1] for line in lines], dtype=np.int64)
+    images = np.zeros((len(lines), *lines[0].shape[:2], widths.max()), dtype=np.uint8)
+    for image, line, width in zip(images, lines, widths, strict=True):
+        image[..., :width] = line
+    return images, widths

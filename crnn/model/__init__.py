@@ -1,0 +1,1 @@
+"""The parts that need torch: the network, its weights and the loss."""

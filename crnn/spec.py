@@ -1,0 +1,104 @@
+"""Everything but the weights that is needed to read with a model. Stored as JSON inside it."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+import msgspec
+
+from crnn.alphabet import Alphabet
+from crnn.errors import CrnnError
+from crnn.lines import Geometry
+from crnn.records import Record
+from crnn.results import Calibration
+from crnn.text import Direction, TextRules
+
+FORMAT_VERSION = 1
+METADATA_KEY = "crnn"
+
+Small = Annotated[int, msgspec.Meta(ge=0, le=16)]
+Step = Annotated[int, msgspec.Meta(ge=1, le=16)]
+Units = Annotated[int, msgspec.Meta(ge=1, le=4096)]
+Size = TypeVar("Size", bound=Any)  # An int, or an array or tensor of them.
+
+
+class Window(Record, frozen=True):
+    """A sliding window; each pair is (rows, columns)."""
+
+    kernel: tuple[Step, Step] = (3, 3)
+    stride: tuple[Step, Step] = (1, 1)
+    padding: tuple[Small, Small] = (0, 0)
+
+    def output(self, size: Size, axis: int = 1) -> Size:
+        return (size + 2 * self.padding[axis] - self.kernel[axis]) // self.stride[axis] + 1  # type: ignore[no-any-return]
+
+
+class ConvSpec(Window, frozen=True, kw_only=True):
+    """Convolution, optional batch norm, ReLU, optional max pooling."""
+
+    channels: Units
+    padding: tuple[Small, Small] = (1, 1)
+    norm: bool = True
+    pool: Window | None = None
+
+
+class RecurrentSpec(Record, frozen=True):
+    """A bidirectional LSTM, and optionally a linear layer after it."""
+
+    hidden: Units
+    projection: Units | None = None
+
+
+class NetworkSpec(Record, frozen=True):
+    convs: Annotated[tuple[ConvSpec, ...], msgspec.Meta(min_length=1, max_length=32)]
+    recurrent: Annotated[tuple[RecurrentSpec, ...], msgspec.Meta(min_length=1, max_length=8)]
+
+    @property
+    def windows(self) -> list[Window]:
+        return [window for conv in self.convs for window in (conv, conv.pool) if window]
+
+    def frames(self, width: Size) -> Size:
+        for window in self.windows:
+            width = window.output(width)
+        return width
+
+    def rows(self, height: int) -> int:
+        """Rows left after the convolutions; they are joined into each frame's features."""
+        for window in self.windows:
+            height = window.output(height, axis=0)
+        return height
+
+
+class ModelSpec(Record, frozen=True, kw_only=True):
+    version: int = FORMAT_VERSION
+    alphabet: Alphabet
+    text: TextRules = TextRules()
+    direction: Direction = "ltr"
+    geometry: Geometry = Geometry()
+    network: NetworkSpec
+    calibration: Calibration | None = None
+
+    def frames(self, width: Size) -> Size:
+        return self.network.frames(width)
+
+    def to_metadata(self) -> dict[str, str]:
+        return {METADATA_KEY: msgspec.json.encode(self).decode()}
+
+    @staticmethod
+    def from_metadata(metadata: Mapping[str, str] | None, path: Path) -> "ModelSpec":
+        if not metadata or METADATA_KEY not in metadata:
+            raise CrnnError(f"{path} is not a crnn model: it has no spec inside")
+        try:
+            version = msgspec.json.decode(metadata[METADATA_KEY], type=_Versioned).version
+            if version > FORMAT_VERSION:
+                raise CrnnError(
+                    f"{path} has model format {version} and this crnn reads up to "
+                    f"{FORMAT_VERSION}; upgrade crnn"
+                )
+            return msgspec.json.decode(metadata[METADATA_KEY], type=ModelSpec)
+        except msgspec.DecodeError as error:
+            raise CrnnError(f"{path} has a damaged spec: {error}") from error
+
+
+class _Versioned(msgspec.Struct):
+    version: int
