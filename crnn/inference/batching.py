@@ -1,0 +1,75 @@
+"""Runs lines through an engine in batches of like width, and long lines in windows."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from crnn.lines import Line, Pixels, stack
+from crnn.results import Emissions
+from crnn.spec import ModelSpec
+
+Engine = Callable[[Pixels, NDArray[np.int64]], NDArray[np.float32]]
+"""Images [N, channels, height, width] and their true widths, to log-probabilities [T, N, C]."""
+
+BATCH_SIZE = 16
+COLUMNS_PER_LINE = 512
+"""A batch holds fewer lines when they are wider than this, which bounds its memory."""
+WINDOW = 4096
+"""The most columns that the network sees at once: about 200 symbols of print."""
+CONTEXT = 384
+"""Columns at a window's inner edges that are seen, but whose frames come from its neighbour."""
+
+
+class _Piece(NamedTuple):
+    pixels: Pixels
+    skipped_frames: int
+    destination: NDArray[np.float32]
+    """The part of its line's emissions that this piece fills."""
+
+    @property
+    def width(self) -> int:
+        return int(self.pixels.shape[-1])
+
+
+def run_lines(
+    engine: Engine, spec: ModelSpec, lines: Sequence[Line], batch_size: int = BATCH_SIZE
+) -> list[Emissions]:
+    """The emissions of each line, in the order given."""
+    emissions = []
+    pieces: list[_Piece] = []
+    for line in lines:
+        log_probs = np.empty((spec.frames(line.width), spec.alphabet.classes), np.float32)
+        emissions.append(Emissions(log_probs, line.source_size[0]))
+        pieces.extend(_pieces(line, log_probs, spec))
+    for batch in _batches(pieces, batch_size):
+        output = engine(*stack([piece.pixels for piece in batch]))
+        for index, (_, skipped, destination) in enumerate(batch):
+            destination[:] = output[skipped : skipped + len(destination), index]
+    return emissions
+
+
+def _pieces(line: Line, log_probs: NDArray[np.float32], spec: ModelSpec) -> Iterator[_Piece]:
+    # Windows start on a frame boundary, so their frames coincide with those of the whole line.
+    stride = math.prod(window.stride[1] for window in spec.network.windows)
+    context = CONTEXT // stride
+    step = max(WINDOW // stride - 2 * context, 1)
+    start = done = 0
+    while line.width - start * stride > WINDOW:
+        end = start + context + step
+        pixels = line.pixels[..., start * stride : start * stride + WINDOW]
+        yield _Piece(pixels, done - start, log_probs[done:end])
+        start, done = end - context, end
+    yield _Piece(line.pixels[..., start * stride :], done - start, log_probs[done:])
+
+
+def _batches(pieces: list[_Piece], batch_size: int) -> Iterator[list[_Piece]]:
+    pieces = sorted(pieces, key=lambda piece: piece.width, reverse=True)
+    start = 0
+    while start < len(pieces):
+        fitting = batch_size * COLUMNS_PER_LINE // pieces[start].width
+        count = min(max(fitting, 1), batch_size)
+        yield pieces[start : start + count]
+        start += count
