@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, TypeVar, cast
 
 import msgspec
 
@@ -29,8 +29,11 @@ class Window(Record, frozen=True):
     stride: tuple[Step, Step] = (1, 1)
     padding: tuple[Small, Small] = (0, 0)
 
+    def overhang(self, axis: int) -> int:
+        return 2 * self.padding[axis] - self.kernel[axis] + self.stride[axis]
+
     def output(self, size: Size, axis: int = 1) -> Size:
-        return (size + 2 * self.padding[axis] - self.kernel[axis]) // self.stride[axis] + 1  # type: ignore[no-any-return]
+        return cast(Size, (size + self.overhang(axis)) // self.stride[axis])
 
 
 class ConvSpec(Window, frozen=True, kw_only=True):
@@ -39,6 +42,8 @@ class ConvSpec(Window, frozen=True, kw_only=True):
     channels: Units
     padding: tuple[Small, Small] = (1, 1)
     norm: bool = True
+    residual: bool = False
+    """Adds the input to the output, before pooling. They must have the same shape."""
     pool: Window | None = None
 
 
@@ -47,11 +52,19 @@ class RecurrentSpec(Record, frozen=True):
 
     hidden: Units
     projection: Units | None = None
+    residual: bool = False
+    """Adds the input to the output. They must have the same size."""
+
+    @property
+    def features(self) -> int:
+        return self.projection or 2 * self.hidden
 
 
 class NetworkSpec(Record, frozen=True):
     convs: Annotated[tuple[ConvSpec, ...], msgspec.Meta(min_length=1, max_length=32)]
     recurrent: Annotated[tuple[RecurrentSpec, ...], msgspec.Meta(min_length=1, max_length=8)]
+    shortcut: bool = False
+    """Adds a second linear head on the convolutions' features to the scores."""
 
     @property
     def windows(self) -> list[Window]:

@@ -1,0 +1,35 @@
+"""Reading files that `torch.save` wrote, without running code from them."""
+
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from crnn.errors import CrnnError
+from crnn.spec import ModelSpec
+from crnn.weights import Weights, check_weights
+
+
+def read_torch_file(path: Path) -> dict[str, Any]:
+    with path.open("rb") as file:
+        try:
+            content = torch.load(file, map_location="cpu", weights_only=True)
+        except Exception as error:  # torch raises a different type for each kind of damage.
+            raise CrnnError(
+                f"{path} is damaged, or holds more than tensors and plain values"
+            ) from error
+    if not isinstance(content, dict):
+        raise CrnnError(f"{path} holds no named weights")
+    return content
+
+
+def read_checkpoint(path: Path) -> tuple[ModelSpec, Weights]:
+    """The latest weights of a run, which need not be its best."""
+    checkpoint = read_torch_file(path)
+    spec = ModelSpec.from_metadata(checkpoint, path)
+    weights = {
+        name.removeprefix("network."): value.contiguous().numpy()
+        for name, value in checkpoint.get("state_dict", {}).items()
+    }
+    check_weights(spec, weights, path)
+    return spec, weights

@@ -1,0 +1,99 @@
+"""The weights file: named arrays, with the spec in its metadata. Needs no torch."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors.numpy
+from numpy.typing import NDArray
+
+from crnn.errors import CrnnError
+from crnn.files import atomic_write
+from crnn.spec import ModelSpec
+
+Weights = dict[str, NDArray[Any]]
+
+NORM_EPSILON = 1e-5
+WEIGHTS_FILE = "model.safetensors"
+ONNX_FILE = "model.onnx"
+CHECKPOINT_FILE = "last.ckpt"
+STARTER = Path(__file__).parent / "starter" / WEIGHTS_FILE
+
+
+def find_model(name: str | os.PathLike[str], prefer: str = WEIGHTS_FILE) -> Path:
+    """The model file that a user means by a file, a run folder or the word `starter`."""
+    path = STARTER if name == "starter" else Path(name).expanduser()
+    if path.is_file():
+        return path
+    if not path.is_dir():
+        raise CrnnError(f"{path}: no such model; give a run folder or a model file")
+    for file in (prefer, WEIGHTS_FILE, ONNX_FILE, CHECKPOINT_FILE):
+        if (path / file).is_file():
+            return path / file
+    raise CrnnError(f"{path} has no {WEIGHTS_FILE}, {ONNX_FILE} or {CHECKPOINT_FILE}")
+
+
+def read_weights(path: Path) -> tuple[ModelSpec, Weights]:
+    try:
+        with safetensors.safe_open(path, framework="numpy") as file:
+            spec = ModelSpec.from_metadata(file.metadata(), path)
+            stored = {name: file.get_tensor(name) for name in list(file.keys())}
+    except (safetensors.SafetensorError, TypeError) as error:
+        raise CrnnError(f"{path} is damaged or is not a safetensors file: {error}") from error
+    check_weights(spec, stored, path)
+    return spec, {
+        name: value.astype(np.float32, copy=False) if value.dtype.kind == "f" else value
+        for name, value in stored.items()
+    }
+
+
+def write_weights(path: Path, spec: ModelSpec, weights: Weights) -> None:
+    check_weights(spec, weights, path)
+    arrays = {name: np.asarray(value, order="C") for name, value in weights.items()}
+    with atomic_write(path) as file:
+        file.write(safetensors.numpy.save(arrays, spec.to_metadata()))
+
+
+def check_weights(spec: ModelSpec, weights: Weights, path: Path) -> None:
+    expected = weight_shapes(spec)
+    for name in sorted(expected.keys() | weights.keys()):
+        found = weights[name].shape if name in weights else None
+        if found != expected.get(name):
+            raise CrnnError(
+                f"{path} does not fit its network: {name} has shape {found}, "
+                f"expected {expected.get(name)}"
+            )
+        if not np.isfinite(weights[name]).all():
+            raise CrnnError(f"{path}: {name} has values that are not finite")
+
+
+def weight_shapes(spec: ModelSpec) -> dict[str, tuple[int, ...]]:
+    """The arrays that the format asks for. Checked before a spec may size any allocation."""
+    shapes: dict[str, tuple[int, ...]] = {}
+    size: int = spec.geometry.channels
+    for index, conv in enumerate(spec.network.convs):
+        shapes[f"convs.{index}.conv.weight"] = (conv.channels, size, *conv.kernel)
+        size = conv.channels
+        if conv.norm:
+            shapes[f"convs.{index}.norm.num_batches_tracked"] = ()
+            for name in ("weight", "bias", "running_mean", "running_var"):
+                shapes[f"convs.{index}.norm.{name}"] = (size,)
+        else:
+            shapes[f"convs.{index}.conv.bias"] = (size,)
+    size *= spec.network.rows(spec.geometry.height)
+    classes = spec.alphabet.classes
+    if spec.network.shortcut:
+        shapes["shortcut.weight"] = (classes, size)
+    for index, layer in enumerate(spec.network.recurrent):
+        gates = 4 * layer.hidden
+        for side in ("l0", "l0_reverse"):
+            shapes[f"recurrent.{index}.lstm.weight_ih_{side}"] = (gates, size)
+            shapes[f"recurrent.{index}.lstm.weight_hh_{side}"] = (gates, layer.hidden)
+            shapes[f"recurrent.{index}.lstm.bias_ih_{side}"] = (gates,)
+            shapes[f"recurrent.{index}.lstm.bias_hh_{side}"] = (gates,)
+        size = layer.features
+        if layer.projection:
+            shapes[f"recurrent.{index}.projection.weight"] = (size, 2 * layer.hidden)
+            shapes[f"recurrent.{index}.projection.bias"] = (size,)
+    return shapes | {"head.weight": (classes, size), "head.bias": (classes,)}
