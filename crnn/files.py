@@ -9,6 +9,51 @@ from typing import BinaryIO
 from crnn.errors import CrnnError
 
 
+def read_text(path: str | Path, encoding: str = "utf-8") -> str:
+    """A user's text file, without its BOM and with every line ending as `\\n`."""
+    remedy = "name its encoding with --encoding (in training, dataset.encoding), such as cp1252"
+    try:
+        with open(path, "rb", buffering=0) as file:
+            text = file.read().decode(encoding)
+    except OSError as error:
+        raise CrnnError(f"cannot read {path}: {error.strerror or error}") from error
+    except LookupError as error:
+        raise CrnnError(f"{encoding!r} is not a text encoding; try utf-8 or cp1252") from error
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise CrnnError(f"{path}:{line} is not {encoding} text; {remedy} or utf-16") from error
+    if "\0" in text:
+        raise CrnnError(f"{path} is not {encoding} text; {remedy} or utf-16-le")
+    return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def walk_files(folder: str, ancestors: tuple[str, ...] = ()) -> Iterator[str]:
+    """The files below a folder, sorted by path, apart from hidden ones.
+
+    Links are followed unless they loop. A folder that cannot be listed is given with a closing
+    separator, so that the caller can report it and go on.
+    """
+    real = os.path.realpath(folder)
+    if real in ancestors:
+        return
+    try:
+        with os.scandir(folder) as entries:
+            paths = [_marked(entry) for entry in entries if not entry.name.startswith(".")]
+    except OSError:
+        yield os.path.join(folder, "")
+        return
+    for path in sorted(paths):
+        if path.endswith(os.sep):
+            yield from walk_files(path, (*ancestors, real))
+        else:
+            yield path
+
+
+def _marked(entry: os.DirEntry[str]) -> str:
+    is_folder = os.path.isdir(entry) if entry.is_symlink() else entry.is_dir()
+    return entry.path + os.sep if is_folder else entry.path
+
+
 @contextmanager
 def atomic_write(path: Path) -> Iterator[BinaryIO]:
     """A file that replaces `path` only once it is whole and on the disk."""
