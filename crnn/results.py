@@ -1,11 +1,21 @@
 """What the network and the decoders return."""
 
-from dataclasses import dataclass
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Annotated, NamedTuple
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
 from crnn.records import Record
+
+ALMOST_CERTAIN = -1e-7
+"""A float32 log-probability nearer to 0 than this is rounding noise."""
+
+Slope = Annotated[float, msgspec.Meta(gt=0, le=100)]
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,14 +37,57 @@ class Span:
     confidence: float
 
 
-@dataclass(frozen=True, slots=True)
+class Positions(NamedTuple):
+    symbols: tuple[Span, ...] = ()
+    words: tuple[Span, ...] = ()
+
+
+@dataclass(frozen=True)
 class Transcript:
+    """One reading of a line. The text and the spans are in logical order."""
+
     text: str
     score: float
+    """The natural log of the text's CTC probability, plus a language model's weighted score."""
     confidence: float
-    spans: tuple[Span, ...]
-    words: tuple[Span, ...]
+    """The chance that the whole text is right."""
+    locate: Callable[[], Positions] = field(default=Positions, repr=False, compare=False)
+    """Called on first use, because spans cost more than decoding and few callers want them."""
+
+    @cached_property
+    def _positions(self) -> Positions:
+        return self.locate()
+
+    @property
+    def spans(self) -> tuple[Span, ...]:
+        """One for each symbol of the text, spaces included."""
+        return self._positions.symbols
+
+    @property
+    def words(self) -> tuple[Span, ...]:
+        """One for each of `text.split()`."""
+        return self._positions.words
+
+
+class Curve(Record, frozen=True):
+    """Beta calibration: the log-odds are `low * log(p) - high * log(1 - p) + shift`.
+
+    It always rises with p, and the defaults leave p as it is.
+    """
+
+    low: Slope = 1.0
+    high: Slope = 1.0
+    shift: Annotated[float, msgspec.Meta(ge=-100, le=100)] = 0.0
+
+    def confidence(self, log_prob: float) -> float:
+        log_prob = min(log_prob, ALMOST_CERTAIN)
+        log_odds = self.low * log_prob - self.high * math.log(-math.expm1(log_prob)) + self.shift
+        return 1 / (1 + math.exp(min(-log_odds, 700)))
 
 
 class Calibration(Record, frozen=True):
     """Maps raw confidences to the share of such readings that were right in validation."""
+
+    symbol: Curve = Curve()
+    word: Curve = Curve()
+    line: Curve = Curve()
