@@ -1,0 +1,93 @@
+"""From a model file to a recognizer: onnxruntime on a CPU, torch on a GPU."""
+
+import os
+import threading
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from crnn.decoding.options import DecoderOptions, make_decoder
+from crnn.errors import CrnnError, tell
+from crnn.inference.batching import BATCH_SIZE, Engine
+from crnn.inference.graph import build_graph
+from crnn.inference.hardware import core_count, has_gpu
+from crnn.inference.onnx_engine import onnx_engine, read_onnx
+from crnn.inference.recognizer import Recognizer
+from crnn.lines import Pixels
+from crnn.spec import ModelSpec
+from crnn.weights import Weights, find_model, read_weights
+
+GPU_BATCH_SIZE = 64
+MAX_THREADS = 256
+DEFAULT_THREADS = 16
+"""Beyond this, threads mostly wait for Python's lock while each holds its own buffers."""
+
+
+def load(
+    path: str | os.PathLike[str] = "starter",
+    *,
+    device: str = "auto",
+    threads: int | None = None,
+    batch_size: int | None = None,
+    decoder: DecoderOptions | None = None,
+) -> Recognizer:
+    """Load a run folder, a `.onnx`, `.safetensors` or `.ckpt` file, or the starter model."""
+    if threads is not None and not 1 <= threads <= MAX_THREADS:
+        raise CrnnError(f"the number of threads must be from 1 to {MAX_THREADS}, not {threads}")
+    if batch_size is not None and batch_size < 1:
+        raise CrnnError(f"the batch size must be at least 1, not {batch_size}")
+    file = find_model(path)
+    gpu_engine = None
+    if file.suffix.lower() == ".onnx":
+        if device not in ("auto", "cpu"):
+            raise CrnnError(f"{file} runs on the CPU; for {device}, give the .safetensors file")
+        spec, graph = read_onnx(file)
+        engine = onnx_engine(spec, graph, file)
+    else:
+        spec, weights = load_weights(file)
+        gpu_engine = _gpu_engine(spec, weights, device)
+        engine = gpu_engine or onnx_engine(spec, build_graph(spec, weights), file)
+    return Recognizer(
+        spec,
+        engine,
+        # The recognizer's own threads each decode their lines.
+        make_decoder(spec, decoder or DecoderOptions(), threads=1),
+        threads or min(core_count(), DEFAULT_THREADS),
+        batch_size or (GPU_BATCH_SIZE if gpu_engine else BATCH_SIZE),
+    )
+
+
+def load_weights(file: Path) -> tuple[ModelSpec, Weights]:
+    match file.suffix.lower():
+        case ".ckpt":
+            from crnn.model.checkpoint import read_checkpoint
+
+            return read_checkpoint(file)
+        case ".pth" | ".pt":
+            raise CrnnError(f"{file} has no spec inside; convert it with `crnn import`")
+        case ".onnx":
+            raise CrnnError(f"{file} is already exported; give the .safetensors file")
+    return read_weights(file)
+
+
+def _gpu_engine(spec: ModelSpec, weights: Weights, device: str) -> Engine | None:
+    if device == "cpu" or (device == "auto" and not has_gpu()):
+        return None
+    from crnn.model.engine import torch_engine
+
+    try:
+        engine = torch_engine(spec, weights, "cuda" if device == "auto" else device)
+    except (AssertionError, RuntimeError) as error:  # A CPU build of torch raises the first.
+        cause = str(error).splitlines()[0]
+        if device != "auto":
+            raise CrnnError(f"cannot use the device {device!r}; try cpu ({cause})") from error
+        tell(f"reading on the CPU, because torch cannot use the GPU: {cause}")
+        return None
+    lock = threading.Lock()
+
+    def one_at_a_time(images: Pixels, widths: NDArray[np.int64]) -> NDArray[np.float32]:
+        with lock:
+            return engine(images, widths)
+
+    return one_at_a_time
