@@ -53,10 +53,11 @@ class TextRules(Record, frozen=True):
         return text if form == "none" else unicodedata.normalize(form, text)
 
 
-def direction_of(texts: Iterable[str]) -> Direction:
-    """The direction of most letters. A string of symbols will do for the texts."""
+def direction_of(texts: Iterable[str] | Counter[str]) -> Direction:
+    """The direction of most letters, in some texts or in counts of their symbols."""
+    counts = texts if isinstance(texts, Counter) else Counter(itertools.chain.from_iterable(texts))
     letters: Counter[str] = Counter()
-    for symbol, count in Counter(itertools.chain.from_iterable(texts)).items():
+    for symbol, count in counts.items():
         letters[unicodedata.bidirectional(symbol)] += count
     return "rtl" if letters["R"] + letters["AL"] > letters["L"] else "ltr"
 

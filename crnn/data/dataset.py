@@ -1,0 +1,111 @@
+"""Reading a dataset, in whatever format, from the paths that a user gives."""
+
+import bisect
+import codecs
+import itertools
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+from crnn.data.corrections import Correction, read_corrections
+from crnn.data.formats import FORMATS
+from crnn.data.formats.discovery import Database, Discovery
+from crnn.data.formats.lmdb import DATA_FILE, read_lmdb
+from crnn.data.sample import Sample, Skipped
+from crnn.data.skipped import summarise
+from crnn.data.table import SampleTable
+from crnn.data.views import SampleSequence
+from crnn.errors import CrnnError
+
+
+class Dataset(SampleSequence):
+    """Cheap to pickle. Iterating opens no image, and is much faster than indexing."""
+
+    def __init__(
+        self,
+        parts: list[Sequence[Sample]],
+        skipped: list[Skipped],
+        notes: list[str],
+        corrections: dict[str, Correction],
+    ) -> None:
+        self.skipped = skipped
+        """Labels without an image, images without a label, and label files that are damaged."""
+        self.notes = notes
+        """What was chosen on the user's behalf, such as the lists read in a folder."""
+        self._parts, self._corrections = parts, corrections
+        self._starts = list(itertools.accumulate(map(len, parts), initial=0))
+
+    def __len__(self) -> int:
+        return self._starts[-1]
+
+    def _sample(self, index: int) -> Sample:
+        part = bisect.bisect_right(self._starts, index) - 1
+        return self._corrected(self._parts[part][index - self._starts[part]])
+
+    def __iter__(self) -> Iterator[Sample]:
+        samples = itertools.chain.from_iterable(self._parts)
+        return map(self._corrected, samples) if self._corrections else samples
+
+    def _corrected(self, sample: Sample) -> Sample:
+        if correction := self._corrections.get(sample.id):
+            return Sample(sample.id, correction.text, sample.image, correction.origin)
+        return sample
+
+
+def read_dataset(
+    paths: str | Path | Iterable[str | Path],
+    format: str = "auto",
+    encoding: str = "utf-8",
+    corrections: str | Path | None = None,
+) -> Dataset:
+    """Ids are relative to the deepest folder that holds all the paths. Never empty."""
+    given = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
+    _check_arguments(given, format, encoding)
+    places = list(dict.fromkeys(os.path.abspath(os.path.expanduser(path)) for path in given))
+    root = _common_folder(places)
+    discovery = Discovery(format, encoding)
+    parts: list[Sequence[Sample]] = []
+    skipped: list[Skipped] = []
+
+    def listed(rows: Iterable[Sample | Skipped | Database]) -> Iterator[Sample]:
+        for row in rows:
+            if isinstance(row, Sample):
+                yield Sample(row.id.removeprefix(root), row.text, row.image, row.origin)
+            elif isinstance(row, Skipped):
+                skipped.append(row._replace(id=row.id.removeprefix(root)))
+            else:
+                name = row.path.removeprefix(root).removesuffix(os.sep + DATA_FILE)
+                samples, unusable = read_lmdb(row.path, name, encoding)
+                parts.append(samples)
+                skipped.extend(unusable)
+
+    for _, rows in itertools.groupby(discovery.read(places), lambda row: type(row) is Database):
+        parts.append(SampleTable(listed(rows)))
+    if not any(parts):
+        cause = f":\n{summarise(skipped)}" if skipped else ""
+        raise CrnnError(f"{', '.join(map(str, given[:3]))} has no usable samples{cause}")
+    laid_over = read_corrections(corrections, itertools.chain(*parts)) if corrections else {}
+    return Dataset(parts, skipped, discovery.notes, laid_over)
+
+
+def _check_arguments(paths: list[str | Path], format: str, encoding: str) -> None:
+    if format not in FORMATS:
+        raise CrnnError(f"no dataset format is named {format!r}; choose from {', '.join(FORMATS)}")
+    try:
+        codecs.lookup(encoding)
+    except LookupError as error:
+        raise CrnnError(f"{encoding!r} is not a text encoding; try utf-8 or cp1252") from error
+    if not paths:
+        raise CrnnError("no dataset was given")
+    for path in paths:
+        if not os.path.exists(os.path.expanduser(path)):
+            raise CrnnError(f"{path} does not exist")
+
+
+def _common_folder(paths: list[str]) -> str:
+    """With a closing separator; empty for paths on different Windows drives."""
+    folders = [path if os.path.isdir(path) else os.path.dirname(path) for path in paths]
+    try:
+        return os.path.join(os.path.commonpath(folders), "")
+    except ValueError:
+        return ""

@@ -1,0 +1,103 @@
+"""From a sample to what the network learns from, and the scale at which its label fits."""
+
+import operator
+import random
+import statistics
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import msgspec
+from PIL import Image
+
+from crnn.data.checks import checked_label, skip
+from crnn.data.sample import BAD_IMAGE, TOO_FEW_FRAMES, Sample, Skipped
+from crnn.errors import ImageError
+from crnn.lines import Geometry, Line, prepare
+from crnn.spec import ModelSpec
+from crnn.text import TextRules, to_display
+
+_MEASURED_LINES = 200
+_SHARE_THAT_MUST_FIT = 0.99
+_MAX_STRETCH = 16.0
+
+
+class Example(NamedTuple):
+    line: Line
+    labels: list[int]
+    """In display order."""
+
+
+def to_example(
+    sample: Sample, spec: ModelSpec, image: Image.Image | None = None
+) -> Example | Skipped:
+    """Give the image if it is already open."""
+    text = checked_label(sample, spec.text, spec.alphabet)
+    if isinstance(text, Skipped):
+        return text
+    try:
+        line = prepare(image or sample.image.open(), spec.geometry)
+    except ImageError as error:
+        return Skipped(sample.id, BAD_IMAGE, str(error))
+    shown = to_display(text, spec.direction)
+    needed, available = frames_needed(shown), spec.frames(line.width)
+    if needed > available:
+        cause = f"the label needs {needed} frames and the image gives {available}"
+        return skip(sample, TOO_FEW_FRAMES, cause)
+    return Example(line, spec.alphabet.encode(shown))
+
+
+def frames_needed(symbols: Sequence[object]) -> int:
+    """One for each symbol, and a blank between two that are equal."""
+    return len(symbols) + sum(map(operator.eq, symbols, symbols[1:]))
+
+
+def choose_stretch(
+    samples: Sequence[Sample],
+    geometry: Geometry,
+    frames: Callable[[int], int],
+    frames_per_symbol: float = 2.2,
+    rules: TextRules | None = None,
+) -> float:
+    """The least stretch, from the geometry's own upwards, that gives labels room.
+
+    The median line gets `frames_per_symbol`, and nearly all labels fit. A label that would not fit
+    even at twice the median's stretch is probably wrong, and is not allowed to slow down the rest.
+    """
+    lines = [] if geometry.width else _measure(samples, rules or TextRules())
+    if not lines:
+        return geometry.stretch
+
+    def available(stretch: float) -> list[int]:
+        stretched = msgspec.structs.replace(geometry, stretch=stretch)
+        return [frames(stretched.scaled_width(size)) for size, _ in lines]
+
+    def has_room(stretch: float) -> bool:
+        room = map(operator.truediv, available(stretch), (len(text) for _, text in lines))
+        return statistics.median(room) >= frames_per_symbol
+
+    def fitting(stretch: float) -> int:
+        return sum(map(operator.ge, available(stretch), (frames_needed(t) for _, t in lines)))
+
+    steps = [geometry.stretch]
+    while steps[-1] < _MAX_STRETCH:
+        steps.append(min(round(steps[-1] * 1.02 + 0.005, 2), _MAX_STRETCH))
+    roomy = next(filter(has_room, steps), _MAX_STRETCH)
+    wanted = fitting(min(2 * roomy, _MAX_STRETCH)) * _SHARE_THAT_MUST_FIT
+    return next(step for step in steps if step >= roomy and fitting(step) >= wanted)
+
+
+def some_of(samples: Sequence[Sample], count: int, seed: int = 0) -> list[Sample]:
+    """A random choice, in the dataset's order so that the lines of a page stay together."""
+    indices = random.Random(seed).sample(range(len(samples)), min(count, len(samples)))
+    return [samples[index] for index in sorted(indices)]
+
+
+def _measure(samples: Sequence[Sample], rules: TextRules) -> list[tuple[tuple[int, int], str]]:
+    lines = []
+    for sample in some_of(samples, _MEASURED_LINES):
+        if isinstance(text := checked_label(sample, rules, None), str):
+            try:
+                lines.append((sample.image.open().size, text))
+            except ImageError:
+                continue  # Reported when it is loaded.
+    return lines

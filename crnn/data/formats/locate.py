@@ -1,0 +1,141 @@
+"""Finding the images that a list names.
+
+One folder is chosen for the whole list. Searching row by row would let a missing `val/1.jpg` be
+replaced by `train/1.jpg`.
+"""
+
+import os
+import re
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path, PurePosixPath, PureWindowsPath
+
+from crnn.errors import CrnnError
+from crnn.files import walk_files
+from crnn.images import is_image_name
+
+Locator = Callable[[str], str | None]
+_Index = dict[str, list[str]]
+
+_ANCESTORS = 3
+_LABEL_FOLDERS = ("ascii", "labels", "annotations", "gt", "lang", "lists", "splits")
+
+
+class ImageFinder:
+    """Remembers the folders that it has listed, so that each is listed once."""
+
+    def __init__(self) -> None:
+        self._folders: dict[str, _Index] = {}
+        self._trees: dict[str, _Index] = {}
+
+    def find(self, folder: str, name: str) -> str | None:
+        """The named file, or the only image that differs in letter case or by adding a suffix."""
+        path = os.path.normpath(os.path.join(folder, name))
+        if os.path.isfile(path):
+            return path
+        if "\\" in name:
+            return self.find(folder, name.replace("\\", "/"))
+        parent, base = os.path.split(path)
+        if parent not in self._folders:
+            names = os.listdir(parent) if os.path.isdir(parent) else []
+            self._folders[parent] = _index(os.path.join(parent, name) for name in names)
+        return _only(self._folders[parent].get(_key(base), []))
+
+    def locator(self, list_path: str, names: list[str]) -> Locator | None:
+        """A way to find a list's images, judged by some of their names. None if none is found."""
+        best, most = None, 0
+        for locate in self._locators(Path(list_path), names):
+            found = sum(locate(name) is not None for name in names)
+            if 2 * found > len(names):
+                return locate
+            if found > most:
+                best, most = locate, found
+        return best
+
+    def _locators(self, list_path: Path, names: list[str]) -> Iterator[Locator]:
+        home = list_path.parent
+        yield self._within(home)
+        if any(len(_parts(name)) > 1 for name in names):
+            # Trainers read such paths from their data folder or from where they were started.
+            for folder in (*home.parents[:_ANCESTORS], Path.cwd()):
+                yield self._within(folder)
+        if all(PureWindowsPath(name).anchor for name in names):  # Written on another machine.
+            for dropped in range(1, len(_parts(names[0]))):
+                yield self._within(home, dropped)
+        if not any(self.find(str(home), name) for name in names):
+            yield from self._below(home, list_path, names)
+            if home.name.lower() in _LABEL_FOLDERS:
+                yield from self._below(home.parent, list_path, names)
+
+    def _within(self, folder: Path | str, dropped: int = 0) -> Locator:
+        base = str(folder)
+        if dropped:
+            return lambda name: self.find(base, "/".join(_parts(name)[dropped:]))
+        return lambda name: self.find(base, name)
+
+    def _below(self, root: Path, list_path: Path, names: list[str]) -> Iterator[Locator]:
+        if str(root) not in self._trees:
+            self._trees[str(root)] = _index(walk_files(str(root)))
+        tree = self._trees[str(root)]
+
+        def matches(name: str) -> dict[Path, str]:
+            """The images that the name could mean, by the folder that it would start from."""
+            parts = _parts(name)
+            paths = tree.get(_key(parts[-1]), []) if parts else []
+            return {
+                Path(path).parents[len(parts) - 1]: path
+                for path in paths
+                if Path(path).parts[-len(parts) : -1] == parts[:-1]
+            }
+
+        found = [matches(name) for name in names]
+        folders = Counter(folder for places in found for folder in places)
+        words = _words(list_path.stem)
+        namesakes = [f for f in folders if words & _words(str(f.relative_to(root)))]
+        if all(len(places) <= 1 for places in found):
+            is_one_split = len(folders) == 1 and not all(map(_looks_unique, names))
+            if is_one_split:
+                yield self._within(*folders)
+            elif folders:  # Spread over a tree, as IAM's are.
+                yield lambda name: _only(list(matches(name).values()))
+        elif len(namesakes) == 1:
+            yield self._within(*namesakes)
+        else:
+            first, second = (folder for folder, _ in folders.most_common(2))
+            raise CrnnError(
+                f"the images of {list_path} could be those in {first} or in {second}; "
+                "put the folder into its paths, or move it into the right one"
+            )
+
+
+def _looks_unique(name: str) -> bool:
+    """IAM's ids, such as a01-000u-00, spell out the folders that they lie in."""
+    return bool(re.fullmatch(r"[a-z]\d\d-\d{3}[a-z]?(-\d\d)+", name))
+
+
+def _index(paths: Iterable[str]) -> _Index:
+    """Images by their name, and by their name without its suffix."""
+    index = defaultdict(list)
+    for path in filter(is_image_name, paths):
+        key = _key(os.path.basename(path))
+        index[key].append(path)
+        index[key.rpartition(".")[0]].append(path)
+    return index
+
+
+def _key(name: str) -> str:
+    # macOS stores names decomposed.
+    return unicodedata.normalize("NFC", name).lower()
+
+
+def _parts(name: str) -> tuple[str, ...]:
+    return PurePosixPath(name.replace("\\", "/")).parts
+
+
+def _words(name: str) -> set[str]:
+    return set(re.findall(r"[^\W\d_]+", name.lower()))
+
+
+def _only(paths: list[str]) -> str | None:
+    return paths[0] if len(paths) == 1 else None

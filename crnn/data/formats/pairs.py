@@ -1,0 +1,72 @@
+"""A label in a text file beside each image, or in the image's own name."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator
+
+from crnn.data.formats.spaced import MJSYNTH_NAME
+from crnn.data.sample import NO_LABEL, ImageFile, Sample, Skipped
+from crnn.errors import ImageError
+from crnn.files import read_text
+from crnn.images import page_count
+
+_LABEL_SUFFIXES = (".gt.txt", ".txt")
+
+
+def is_label_name(path: str) -> bool:
+    return path.lower().endswith(".gt.txt")
+
+
+def pair_up(images: list[str], files: Iterable[str]) -> dict[str, str]:
+    """Each image's label file, in the order of the images.
+
+    `a.bin.png` takes `a.bin.gt.txt`, or else `a.gt.txt` unless that has an image of its own.
+    """
+    labels: dict[str, dict[str, str]] = {suffix: {} for suffix in _LABEL_SUFFIXES}
+    for path in files:
+        if suffix := next(filter(path.lower().endswith, _LABEL_SUFFIXES), None):
+            labels[suffix][path[: -len(suffix)]] = path
+    stems = [image.rpartition(".")[0] for image in images]
+    taken = set(stems)
+
+    def candidates(image: str, stem: str) -> Iterator[str | None]:
+        for by_stem in labels.values():
+            yield by_stem.get(image) or by_stem.get(stem)
+            shorter, variant = os.path.splitext(stem)
+            if variant[1:].isalpha() and shorter not in taken:
+                yield by_stem.get(shorter)
+
+    return {
+        image: label
+        for image, stem in zip(images, stems, strict=True)
+        if (label := next(filter(None, candidates(image, stem)), None))
+    }
+
+
+def read_pairs(pairs: dict[str, str], encoding: str) -> Iterator[Sample]:
+    for image, label in pairs.items():
+        text = read_text(label, encoding)
+        lines = [line for line in text.split("\n") if line.strip()]
+        if len(lines) > 1 and _has_pages(image, len(lines)):
+            for page, line in enumerate(lines):
+                yield Sample(f"{image}#{page + 1}", line, ImageFile(image, page), label)
+        else:
+            yield Sample(image, "\n".join(lines), ImageFile(image), label)
+
+
+def _has_pages(image: str, count: int) -> bool:
+    try:
+        return page_count(image) == count
+    except ImageError:
+        return False  # The sample is then reported for its several lines.
+
+
+def read_names(images: list[str], *, mjsynth: bool) -> Iterator[Sample | Skipped]:
+    """MJSynth's `7_label_123.jpg`, or else `label.jpg` and `label_123.jpg`."""
+    for image in images:
+        stem = os.path.basename(image).rpartition(".")[0]
+        match = MJSYNTH_NAME.fullmatch(image) if mjsynth else re.fullmatch(r"(.+?)(_\d+)?", stem)
+        if match:
+            yield Sample(image, match[1], ImageFile(image), image)
+        else:
+            yield Skipped(image, NO_LABEL, "its name holds no label")

@@ -1,0 +1,59 @@
+"""What all label lists have in common: rows that name an image and give its text."""
+
+import itertools
+import re
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from crnn.errors import CrnnError
+from crnn.images import IMAGE_SUFFIXES
+
+HEAD_ROWS = 200
+"""A list's layout is judged from this many rows."""
+
+IMAGE_SUFFIX = rf"(?i:{'|'.join(map(re.escape, IMAGE_SUFFIXES))})"
+
+# Names of columns and JSON keys, the likeliest first, without case, spaces or underscores.
+_IMAGE_FIELDS = (
+    *("filename", "imgpath", "imagepath", "filepath", "imagefile", "imagefilename", "imagename"),
+    *("imgname", "image", "img", "path", "file", "imageid", "id", "name"),
+)
+_TEXT_FIELDS = (
+    *("text", "transcription", "transcript", "words", "label", "groundtruth", "gt", "labels"),
+    *("word", "sentence", "identity", "caption"),
+)
+
+
+class Row(NamedTuple):
+    place: int | str
+    """A line number, or words that lead to the row."""
+    name: str
+    text: str | None
+
+
+class NotLabelsError(CrnnError):
+    """The file is something else, such as a licence. In a folder it is passed over."""
+
+
+def numbered_lines(text: str) -> Iterator[tuple[int, str]]:
+    """The lines that are not blank, one at a time, for a list may have millions."""
+    for number, match in enumerate(re.finditer(r"(.*)\n?", text), start=1):
+        if match[1] and not match[1].isspace():
+            yield number, match[1]
+
+
+def head_lines(text: str) -> list[str]:
+    return [line for _, line in itertools.islice(numbered_lines(text), HEAD_ROWS)]
+
+
+def image_field(names: Iterable[str]) -> str | None:
+    return _first_known(names, _IMAGE_FIELDS)
+
+
+def text_field(names: Iterable[str]) -> str | None:
+    return _first_known(names, _TEXT_FIELDS)
+
+
+def _first_known(names: Iterable[str], known: tuple[str, ...]) -> str | None:
+    spelled = {re.sub(r"[\s_-]", "", name).lower(): name for name in names}
+    return next((spelled[field] for field in known if field in spelled), None)
