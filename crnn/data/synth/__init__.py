@@ -1,0 +1,1 @@
+"""Labelled lines, rendered from text and fonts and made to look like real crops."""

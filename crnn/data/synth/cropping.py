@@ -1,0 +1,122 @@
+"""Cutting a line out of its page: margins, the lines above and below, rules and skew."""
+
+from random import Random
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from crnn.data.synth.glyphs import Type
+from crnn.lines import Pixels
+
+_MOST_OF_A_NEIGHBOUR = 0.72
+"""The share of a neighbour's height that may show. With more, either line could be the one."""
+
+
+def ink_rows(line: Pixels, type_: Type, tight: bool) -> tuple[int, int]:
+    """The rows of the ink, widened to the ascenders and descenders unless `tight`."""
+    inked = np.flatnonzero(line.max(axis=0))
+    top, bottom = int(inked[0]), int(inked[-1]) + 1
+    # Alone in a tight box, a full stop is a blot and a dash is a bar.
+    if tight and bottom - top > 0.45 * type_.size:
+        return top, bottom
+    return min(top, type_.top), max(bottom, type_.top + type_.size)
+
+
+def with_margins(line: Pixels, top: int, bottom: int, left: int, right: int) -> Pixels:
+    """Rows `top` to `bottom`, which may lie outside the line, between blank columns."""
+    page = np.zeros((left + len(line) + right, bottom - top), np.uint8)
+    paste(page, line, left, -top)
+    return page
+
+
+def paste(page: Pixels, ink: Pixels, column: int, row: int) -> None:
+    """Add the part of the ink that falls on the page."""
+    columns = slice(max(column, 0), max(column + ink.shape[0], 0))
+    target = page[columns, max(row, 0) : max(row + ink.shape[1], 0)]
+    source = ink[max(-column, 0) :, max(-row, 0) :][: target.shape[0], : target.shape[1]]
+    np.maximum(target, source, out=target)
+
+
+def bend(page: Pixels, rise: float, bow: float, spare: int) -> Pixels:
+    """Shift the columns along a slope and an arc, and cut off `spare` rows."""
+    along = np.linspace(-0.5, 0.5, len(page), dtype=np.float32)
+    curve = along * (rise + 4 * bow * along)
+    curve += spare / 2 + 0.5 - (curve.min() + curve.max()) / 2
+    windows = sliding_window_view(page, page.shape[1] - spare, axis=1)
+    bent: Pixels = windows[np.arange(len(page)), curve.astype(np.intp)]
+    return bent
+
+
+def crop_from_page(rng: Random, line: Pixels, type_: Type, underline: bool) -> Pixels:
+    """The line as a layout analyser or a person would have boxed it."""
+    size = type_.size
+    fit = rng.choices(("tight", "even", "loose"), (20, 45, 35))[0]
+    top, bottom = ink_rows(line, type_, fit == "tight")
+    above, below = _margins(rng, fit)
+
+    rise = bow = 0.0
+    if rng.random() < 0.45:
+        rise = min(max(rng.gauss(0, 0.007) * len(line), -0.6 * size), 0.6 * size)
+        bow = rng.gauss(0, 0.08 * size) * min(len(line) / (20 * size), 1) * (rng.random() < 0.3)
+    spare = round(abs(rise) + abs(bow) + 0.5) if rise else 0
+    # The box of a skewed line is taller, and most of its slack is taken from the margins.
+    top -= round(max(above * size - spare / 2, min(above, 0) * size)) + spare
+    bottom += round(max(below * size - spare / 2, min(below, 0) * size)) + spare
+
+    left, right = _side_margin(rng, size), _side_margin(rng, size)
+    page = with_margins(line, top, bottom, left, right)
+    if rng.random() < (0.1 if fit == "tight" else 0.6):
+        pitch = size * (1.02 + rng.betavariate(1.2, 3))
+        hidden = (1 - _MOST_OF_A_NEIGHBOUR) * size
+        up = max(pitch, type_.top - top + hidden)
+        down = max(pitch, bottom - type_.top - size + hidden)
+        for distance in (-up, down):
+            if rng.random() < 0.85:
+                _add_neighbour(rng, page, line, round(distance) - top)
+    if underline:
+        _add_underline(rng, page[left : left + len(line)], type_.baseline - top, size)
+    if rng.random() < 0.04:
+        _add_border(rng, page, left, right, size)
+    return bend(page, rise, bow, spare) if spare else page
+
+
+def _margins(rng: Random, fit: str) -> tuple[float, float]:
+    """Above and below, in type sizes. A negative one clips the descenders."""
+    if fit == "tight":
+        return rng.uniform(0, 0.1), rng.uniform(0, 0.1)
+    if fit == "even":
+        return rng.uniform(0, 0.4), rng.uniform(-0.06, 0.35)
+    return rng.triangular(0.1, 1.2, 0.45), rng.triangular(-0.12, 0.9, 0.05)
+
+
+def _side_margin(rng: Random, size: int) -> int:
+    return round(size * rng.random() * rng.choices((0.1, 0.6, 2.5), (30, 62, 8))[0])
+
+
+def _add_neighbour(rng: Random, page: Pixels, line: Pixels, row: int) -> None:
+    """Only a sliver shows, so the line's own ink, moved along, serves as well as new text."""
+    if rng.random() < 0.2:  # The end of a paragraph.
+        page = page[: rng.randrange(len(page))]
+    shift = round(len(line) * rng.uniform(0.1, 0.9))
+    paste(page, line, -shift, row)
+    paste(page, line, len(line) - shift + 4, row)
+
+
+def _add_underline(rng: Random, page: Pixels, baseline: int, size: int) -> None:
+    start, end = 0, len(page)
+    if rng.random() < 0.4:
+        start, end = sorted((rng.randrange(end), rng.randrange(end)))
+    row = baseline + round(size * rng.uniform(0.06, 0.26))
+    rule = np.full((end - start, max(1, round(size * rng.uniform(0.03, 0.08)))), 230, np.uint8)
+    if rng.random() < 0.3:  # Typed, one stroke a letter.
+        rule[:: round(0.65 * size)] = 0
+    paste(page, rule, start, row)
+
+
+def _add_border(rng: Random, page: Pixels, left: int, right: int, size: int) -> None:
+    """The rule of a table or a form, along an edge of the crop."""
+    thickness = rng.randint(1, max(1, size // 12))
+    if rng.random() < 0.7:
+        page[:, rng.choice((slice(thickness), slice(-thickness, None)))] = 230
+    elif min(left, right) > thickness + 0.15 * size and page.shape[1] > 1.35 * size:
+        page[rng.choice((slice(thickness), slice(-thickness, None)))] = 230

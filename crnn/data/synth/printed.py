@@ -1,0 +1,59 @@
+"""The `clean` and `print` styles: lines of books, documents and typescripts."""
+
+from random import Random
+
+import numpy as np
+from PIL import Image
+
+from crnn.data.synth.cropping import crop_from_page, ink_rows, with_margins
+from crnn.data.synth.glyphs import Type
+from crnn.data.synth.setting import Spacing, set_line
+from crnn.data.synth.wear import impress, on_paper, scan
+from crnn.lines import Pixels
+from crnn.text import Direction
+
+
+def render_clean(rng: Random, text: str, type_: Type, direction: Direction) -> Image.Image:
+    spacing = Spacing(tracking=rng.uniform(-0.01, 0.03), word=rng.uniform(0.9, 1.4))
+    line = set_line(rng, text, type_, direction, spacing)
+    top, bottom = ink_rows(line, type_, tight=False)
+    above, below, left, right = (round(type_.size * rng.uniform(0.03, 0.3)) for _ in range(4))
+    return _upright(~with_margins(line, top - above, bottom + below, left, right))
+
+
+def render_print(
+    rng: Random, text: str, type_: Type, direction: Direction, typed: bool
+) -> Image.Image:
+    line = set_line(rng, text, type_, direction, _typed(rng) if typed else _typeset(rng))
+    underline = rng.random() < (0.07 if typed else 0.03) and "_" not in text
+    page = crop_from_page(rng, line, type_, underline)
+    if rng.random() < 0.5:  # A narrower or wider cut of the face.
+        columns = max(1, round(len(page) * rng.uniform(0.8, 1.18)))
+        image = Image.fromarray(page).resize((page.shape[1], columns), Image.Resampling.BILINEAR)
+        page = np.asarray(image)
+    grey = on_paper(rng, impress(rng, page, type_.size, typed))
+    return scan(rng, _upright(~grey if rng.random() < 0.03 else grey), type_.size, odds=0.12)
+
+
+def _typeset(rng: Random) -> Spacing:
+    spaced_out = rng.random() < 0.04
+    return Spacing(
+        tracking=rng.uniform(0.08, 0.25) if spaced_out else rng.triangular(-0.035, 0.06, 0),
+        word=rng.uniform(1.5, 3.5) if rng.random() < 0.15 else rng.uniform(0.75, 1.5),
+        sentence=2 if rng.random() < 0.15 else 1,
+        wobble=rng.uniform(0.02, 0.035) if rng.random() < 0.15 else 0,
+    )
+
+
+def _typed(rng: Random) -> Spacing:
+    return Spacing(
+        tracking=rng.triangular(-0.07, 0.08, 0),
+        word=2 if rng.random() < 0.04 else 1,
+        sentence=rng.choices((1, 2, 3, 5), (40, 45, 12, 3))[0],
+        wobble=rng.uniform(0.015, 0.07) if rng.random() < 0.75 else 0,
+        typed=True,
+    )
+
+
+def _upright(columns: Pixels) -> Image.Image:
+    return Image.fromarray(columns).transpose(Image.Transpose.TRANSPOSE)

@@ -1,0 +1,86 @@
+"""Setting a text in type: the place of each glyph in the line."""
+
+import re
+from random import Random
+from typing import NamedTuple
+
+import numpy as np
+
+from crnn.data.synth.faces import LIGATURES
+from crnn.data.synth.glyphs import Glyph, Type, fitted, kerning
+from crnn.data.synth.scripts import needs_shaping
+from crnn.lines import Pixels
+from crnn.text import Direction, _line_direction
+
+# Looking up every pair is slow, and these are the ones that move by a pixel or more.
+_KERNED = re.compile(r"(?=([AFLPTVWY][^ ]|[rvwy][.,]))")
+_SENTENCE_END = re.compile(r"(?<=[.?!:;]) ")
+
+
+class Spacing(NamedTuple):
+    tracking: float = 0.0
+    """Added between glyphs, as a share of the type size."""
+    word: float = 1.0
+    """The width of a space, relative to the font's own."""
+    sentence: int = 1
+    """Spaces after a stop. The label has one."""
+    wobble: float = 0.0
+    """How far each glyph strays from its place, as a share of the type size."""
+    typed: bool = False
+    """At a fixed pitch, without kerning or ligatures."""
+
+
+def set_line(rng: Random, text: str, type_: Type, direction: Direction, spacing: Spacing) -> Pixels:
+    """The line's ink as [columns, type_.rows], with no margin at either end."""
+    text = _SENTENCE_END.sub(" " * spacing.sentence, text)
+    base = _line_direction(text, direction)
+    if base or (not text.isascii() and any(map(needs_shaping, set(text)))):
+        return type_.shaped(text.replace(" ", " " * max(1, round(spacing.word))), base or "ltr")
+
+    if not spacing.typed and spacing.tracking < 0.03 and rng.random() < 0.6:
+        for letters in type_.face.ligatures:
+            if letters in text and type_.shows(LIGATURES[letters]):
+                text = text.replace(letters, LIGATURES[letters])
+    refit = spacing.typed and not type_.face.monospaced and text.isascii()
+    glyphs = {s: fitted(type_, s) if refit else type_.glyph(s) for s in set(text)}
+    if " " in glyphs:
+        glyphs[" "] = Glyph(b"", 0, _space_width(glyphs[" "].advance, type_.size, spacing))
+    line = [glyphs[symbol] for symbol in text]
+
+    gaps = [spacing.tracking * type_.size] * len(text)
+    if not spacing.typed and not type_.face.monospaced and rng.random() < 0.7:
+        for match in _KERNED.finditer(text):
+            gaps[match.start()] += kerning(type_, match[1])
+    return _compose(rng, line, gaps, spacing.wobble * type_.size, type_.rows)
+
+
+def _space_width(natural: float, size: int, spacing: Spacing) -> float:
+    """However tight the line, a space must stand out from the gaps between letters."""
+    return max(natural * spacing.word, size * (0.2 + 1.5 * max(spacing.tracking, 0)))
+
+
+def _compose(rng: Random, line: list[Glyph], gaps: list[float], wobble: float, rows: int) -> Pixels:
+    """Glyphs can overlap, so each goes to the first layer where its place is still free."""
+    layers: list[bytearray] = []
+    pen = float(rows)  # Room for a first glyph that reaches back.
+    for (ink, left, advance), gap in zip(line, gaps, strict=True):
+        if ink:
+            start = round(pen + left) * rows
+            if wobble:
+                start += round(wobble * (rng.random() - rng.random())) * rows
+                start += round(wobble * (rng.random() - rng.random()))
+            for layer in layers:
+                if len(layer) <= start:
+                    break
+            else:
+                layers.append(layer := bytearray())
+            layer += bytes(max(start - len(layer), 0))
+            layer += ink
+        pen += advance + gap
+    columns = max(map(len, layers)) // rows + 1
+    merged = np.zeros(columns * rows, np.uint8)
+    for layer in layers:
+        part = merged[: len(layer)]
+        np.maximum(part, np.frombuffer(layer, np.uint8), out=part)
+    first = int((merged > 0).argmax()) // rows
+    return merged.reshape(columns, rows)[first:]

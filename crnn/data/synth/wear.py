@@ -1,0 +1,90 @@
+"""What the press, the paper and the scanner do to a line."""
+
+import io
+from random import Random
+
+import numpy as np
+from PIL import Image
+
+from crnn.data.synth.noise import Field, texture
+from crnn.lines import Pixels
+
+
+def impress(rng: Random, page: Pixels, size: int, typed: bool) -> Field:
+    """How much ink the paper takes, from 0 to 1: spread or starved, uneven, with ragged edges."""
+    ink = page.astype(np.float32)
+    if rng.random() < (0.05 if typed else 0.3):  # Never on paper, or very well printed.
+        ink *= 1 / ink.max()
+        return ink
+    for _ in range(rng.choices((0, 1, 2), (25, 60, 15))[0] * round(size / 28 + 0.1)):
+        ink = soften(ink)
+    # Levels are relative to the typical stroke, or the thresholds would erase a light face.
+    ink *= ink.sum() / np.vdot(ink, ink)
+
+    wear = rng.random() ** (0.8 if typed else 1.5)
+    pressure = texture(rng, ink.shape, 0.7) * (0.24 * wear * rng.random())
+    pressure += texture(rng, ink.shape, rng.choice((2, 4))) * (0.2 * wear * rng.random())
+    pressure += 1
+    if typed:  # Each key is struck with its own force.
+        pressure += texture(rng, (len(ink), 1), 4) * (0.16 * wear)
+    ink *= pressure
+
+    threshold = rng.triangular(0.25, 0.95 - 0.2 * wear, 0.6)
+    softness = min(threshold, rng.choice((0.02, 0.2, 0.35, 0.5, 0.7)))
+    ink -= threshold - softness
+    ink *= 0.5 / softness
+    if rng.random() < 0.25:
+        _add_specks(rng, ink, size)
+    np.clip(ink, 0, 1, out=ink)
+    if softness > 0.1 and rng.random() < 0.35:  # Grey patches, where the ribbon or type was dry.
+        ink *= np.clip(0.85 + 0.15 * texture(rng, ink.shape, rng.choice((4, 20))), 0.4, 1)
+    return ink
+
+
+def soften(ink: Field) -> Field:
+    """A 1-2-1 blur along both axes, with 16 times the sum."""
+    flat, rows = ink.ravel(), ink.shape[1]
+    for step in (rows, 1):
+        blurred = flat + flat
+        blurred[step:] += flat[:-step]
+        blurred[:-step] += flat[step:]
+        flat = blurred
+    return flat.reshape(ink.shape)
+
+
+def _add_specks(rng: Random, ink: Field, size: int) -> None:
+    columns, rows = ink.shape
+    for _ in range(round(rng.expovariate(1) * columns / (5 * size))):
+        column, row = rng.randrange(columns), rng.randrange(rows)
+        # Smaller than a full stop, which the label would have to show.
+        ink[column : column + rng.randint(1, 2), row : row + rng.randint(1, 2)] += rng.random()
+
+
+def on_paper(rng: Random, ink: Field) -> Pixels:
+    if rng.random() < 0.4:  # Binarised, or cleaned by the scanner.
+        grey: Field = 255 - 255 * ink
+        return grey.astype(np.uint8)
+    if rng.random() < 0.15:  # The other side shows through.
+        back = np.roll(ink[::-1], rng.randrange(ink.shape[1]), axis=1)
+        ink = np.maximum(ink, soften(back) * (rng.uniform(0.05, 0.25) / 16))
+    paper = rng.uniform(170, 255)
+    contrast = paper * rng.uniform(0.4, 1)
+    grey = ink * -contrast
+    grey += paper
+    for grain, most in ((rng.choice((0, 0.7)), 0.09), (rng.choice((4, 20)), 0.06)):
+        grey += texture(rng, ink.shape, grain) * (contrast * most * rng.random() ** 2)
+    np.clip(grey, 0, 255, out=grey)
+    return grey.astype(np.uint8)
+
+
+def scan(rng: Random, image: Image.Image, size: int, odds: float) -> Image.Image:
+    """Low resolution, and JPEG, each with the given odds."""
+    if rng.random() < odds and size > 14:
+        scale = rng.uniform(max(0.4, 13 / size), 0.95)
+        smaller = max(1, round(image.width * scale)), max(1, round(image.height * scale))
+        image = image.resize(smaller, Image.Resampling.BILINEAR)
+    if rng.random() < odds and image.width <= 65_000:  # The format's limit.
+        file = io.BytesIO()
+        image.save(file, "JPEG", quality=rng.randint(20, 80))
+        image = Image.open(file, formats=["JPEG"]).copy()
+    return image
