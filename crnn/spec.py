@@ -1,5 +1,6 @@
 """Everything but the weights that is needed to read with a model. Stored as JSON inside it."""
 
+import math
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, TypeVar, cast
@@ -69,6 +70,11 @@ class NetworkSpec(Record, frozen=True):
     @property
     def windows(self) -> list[Window]:
         return [window for conv in self.convs for window in (conv, conv.pool) if window]
+
+    @property
+    def stride(self) -> int:
+        """Columns from one frame to the next."""
+        return math.prod(window.stride[1] for window in self.windows)
 
     def frames(self, width: Size) -> Size:
         for window in self.windows:

@@ -1,6 +1,5 @@
 """Runs lines through an engine in batches of like width, and long lines in windows."""
 
-import math
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -53,7 +52,7 @@ def run_lines(
 
 def _pieces(line: Line, log_probs: NDArray[np.float32], spec: ModelSpec) -> Iterator[_Piece]:
     # Windows start on a frame boundary, so their frames coincide with those of the whole line.
-    stride = math.prod(window.stride[1] for window in spec.network.windows)
+    stride = spec.network.stride
     context = CONTEXT // stride
     step = max(WINDOW // stride - 2 * context, 1)
     start = done = 0

@@ -1,11 +1,11 @@
 """Runs an ONNX model on the CPU, after checking that it keeps to itself."""
 
-import os
 from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 import onnx
+import onnxruntime
 from google.protobuf.message import DecodeError, Message
 from numpy.typing import NDArray
 
@@ -14,18 +14,13 @@ from crnn.inference.batching import Engine
 from crnn.lines import Pixels
 from crnn.spec import ModelSpec
 
-# onnxruntime reads this as it is imported, and otherwise reports its use to Microsoft.
-os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-
-import onnxruntime
-
 onnxruntime.disable_telemetry_events()
 
 FATAL_ONLY = 4
 
 
 def read_onnx(path: Path) -> tuple[ModelSpec, onnx.ModelProto]:
-    """A model file that may come from anyone: it can neither open other files nor loop."""
+    """A model file that may come from anyone: it can neither open other files nor run for ever."""
     try:
         model = onnx.ModelProto.FromString(path.read_bytes())
     except DecodeError as error:
@@ -50,10 +45,10 @@ def _parts(message: Message) -> Iterator[Message]:
 def _is_arithmetic(node: onnx.NodeProto) -> bool:
     if node.domain:
         return (node.domain, node.op_type) == ("com.microsoft", "DynamicQuantizeLSTM")
-    return not any(attribute.HasField("g") or attribute.graphs for attribute in node.attribute)
+    return node.op_type != "Loop"
 
 
-def open_session(model: onnx.ModelProto) -> onnxruntime.InferenceSession:
+def _session(model: onnx.ModelProto) -> onnxruntime.InferenceSession:
     """One thread a call: running whole batches side by side scales better than splitting one."""
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
@@ -70,7 +65,7 @@ def onnx_engine(spec: ModelSpec, model: onnx.ModelProto, path: Path) -> Engine:
     """An engine that several threads may call at once. `path` names the model in messages."""
     # onnxruntime's exceptions have no common base but Exception.
     try:
-        session = open_session(model)
+        session = _session(model)
     except Exception as error:
         raise CrnnError(f"{path} cannot be loaded: {error}") from error
 
