@@ -84,7 +84,7 @@ class SyntheticDataset(Sequence[Sample]):
             if all(map(is_invisible, text)) or is_mark(text[0]):
                 continue
             # Few fonts imitate typewriters, so others are also typed, fitted to one pitch.
-            face = self.fonts.choose(rng, text, prefer_monospaced=typed and rng.random() < 0.8)
+            face = self.fonts.choose(rng, text, monospaced=rng.random() < (0.85 if typed else 0.1))
             if face and type_of(face, options.size).shows(text):
                 seed = rng.getrandbits(64)
                 image = Rendering(

@@ -73,7 +73,7 @@ def _faces_of(
     font = open_font(path, index, None, _PROBE_SIZE)
     has_latin = all(ord(letter) in glyph_names for letter in string.ascii_letters)
     if has_latin and not _has_capitals(font):
-        shown = {symbol for symbol in shown if ord(symbol) >= 0x250}
+        shown = {symbol for symbol in shown if ord(symbol) >= 0x250 and symbol.isalpha()}
     elif has_latin and not _has_small_letters(font):
         shown = {symbol for symbol in shown if not symbol.islower()}
     if not shown - {" "}:
@@ -92,7 +92,7 @@ def _faces_of(
                 path,
                 index,
                 instance,
-                family=(family or path).split()[0],
+                family=family or path,
                 plain=_is_plain(instance.decode() if instance else f"{family} {style}"),
                 monospaced=monospaced,
                 ligatures=() if monospaced else ligatures,

@@ -28,7 +28,7 @@ _SYSTEM_FOLDERS = (
     "${WINDIR}/Fonts",
     "${LOCALAPPDATA}/Microsoft/Windows/Fonts",
 )
-_PLAIN_WEIGHT = 5
+_PLAIN_WEIGHT = 8
 """How much more often a family's plain faces are used than its italic and bold ones."""
 
 
@@ -60,10 +60,10 @@ class Fonts:
     def symbols(self) -> frozenset[str]:
         return frozenset(self._showing)
 
-    def choose(self, rng: Random, text: str, prefer_monospaced: bool) -> Face | None:
+    def choose(self, rng: Random, text: str, monospaced: bool) -> Face | None:
+        """A face that shows the text, of the given kind if there is one."""
         able = reduce(and_, map(self._showing.__getitem__, set(text)))
-        if prefer_monospaced:
-            able = able & self._monospaced or able
+        able = able & (self._monospaced if monospaced else ~self._monospaced) or able
         if not able:
             return None
         faces, cumulative = self._tables.get(able) or self._table(able)

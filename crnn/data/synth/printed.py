@@ -41,6 +41,7 @@ def _typeset(rng: Random) -> Spacing:
         tracking=rng.uniform(0.08, 0.25) if spaced_out else rng.triangular(-0.035, 0.06, 0),
         word=rng.uniform(1.5, 3.5) if rng.random() < 0.15 else rng.uniform(0.75, 1.5),
         sentence=2 if rng.random() < 0.15 else 1,
+        stop=rng.uniform(0.05, 0.2) if rng.random() < 0.2 else 0,
         wobble=rng.uniform(0.02, 0.035) if rng.random() < 0.15 else 0,
     )
 

@@ -14,6 +14,7 @@ from crnn.text import Direction, _line_direction
 
 # Looking up every pair is slow, and these are the ones that move by a pixel or more.
 _KERNED = re.compile(r"(?=([AFLPTVWY][^ ]|[rvwy][.,]))")
+_BEFORE_HIGH_STOP = re.compile(r"[^\W\d][;:?!](?: |$)")
 _SENTENCE_END = re.compile(r"(?<=[.?!:;]) ")
 
 
@@ -24,6 +25,8 @@ class Spacing(NamedTuple):
     """The width of a space, relative to the font's own."""
     sentence: int = 1
     """Spaces after a stop. The label has one."""
+    stop: float = 0.0
+    """The thin space that older books have before ; : ? and !. The label has none."""
     wobble: float = 0.0
     """How far each glyph strays from its place, as a share of the type size."""
     typed: bool = False
@@ -51,6 +54,9 @@ def set_line(rng: Random, text: str, type_: Type, direction: Direction, spacing:
     if not spacing.typed and not type_.face.monospaced and rng.random() < 0.7:
         for match in _KERNED.finditer(text):
             gaps[match.start()] += kerning(type_, match[1])
+    if spacing.stop:
+        for match in _BEFORE_HIGH_STOP.finditer(text):
+            gaps[match.start()] += spacing.stop * type_.size
     return _compose(rng, line, gaps, spacing.wobble * type_.size, type_.rows)
 
 
