@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import ExifTags, Image, ImageOps
+from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from crnn.errors import ImageError
 from crnn.files import walk_files
@@ -76,7 +76,7 @@ def open_image(source: ImageLike, page: int = 0, *, name: str = "") -> Image.Ima
 def _explained(name: str) -> Iterator[None]:
     try:
         yield
-    except Image.UnidentifiedImageError as error:
+    except UnidentifiedImageError as error:
         raise ImageError(f"{name}: not an image in a known format, or damaged") from error
     except Image.DecompressionBombError as error:
         raise ImageError(f"{name}: the limit is {MAX_PIXELS:,} pixels; scale it down") from error

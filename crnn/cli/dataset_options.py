@@ -33,7 +33,7 @@ def add_dataset_arguments(parser: argparse.ArgumentParser) -> None:
         "--corrections",
         type=Path,
         metavar="FILE",
-        help="id<TAB>label rows that replace the dataset's labels",
+        help="labels that replace the dataset's: from the audit report, or id<TAB>label rows",
     )
 
 
@@ -42,10 +42,14 @@ def dataset_from(args: argparse.Namespace) -> "Dataset":
     from crnn.data.dataset import read_dataset
 
     dataset = read_dataset(args.dataset, args.format, args.encoding, args.corrections)
-    for note in dataset.notes:
-        tell(f"note: {note}")
+    tell_notes(dataset)
     tell_skipped(dataset.skipped)
     return dataset
+
+
+def tell_notes(dataset: "Dataset") -> None:
+    for note in dataset.notes:
+        tell(f"note: {note}")
 
 
 def tell_skipped(skipped: Sequence["Skipped"]) -> None:

@@ -9,8 +9,9 @@ from pathlib import Path
 
 from crnn.data.corrections import Correction, read_corrections
 from crnn.data.formats import FORMATS
-from crnn.data.formats.discovery import Database, Discovery
-from crnn.data.formats.lmdb import DATA_FILE, read_lmdb
+from crnn.data.formats.discovery import Database, Found, discover
+from crnn.data.formats.lmdb import read_lmdb
+from crnn.data.formats.reading import Reading
 from crnn.data.sample import Sample, Skipped
 from crnn.data.skipped import summarise
 from crnn.data.table import SampleTable
@@ -63,29 +64,28 @@ def read_dataset(
     _check_arguments(given, format, encoding)
     places = list(dict.fromkeys(os.path.abspath(os.path.expanduser(path)) for path in given))
     root = _common_folder(places)
-    discovery = Discovery(format, encoding)
+    reading = Reading(format, encoding)
     parts: list[Sequence[Sample]] = []
     skipped: list[Skipped] = []
 
-    def listed(rows: Iterable[Sample | Skipped | Database]) -> Iterator[Sample]:
+    def listed(rows: Iterable[Found]) -> Iterator[Sample]:
         for row in rows:
             if isinstance(row, Sample):
                 yield Sample(row.id.removeprefix(root), row.text, row.image, row.origin)
             elif isinstance(row, Skipped):
                 skipped.append(row._replace(id=row.id.removeprefix(root)))
             else:
-                name = row.path.removeprefix(root).removesuffix(os.sep + DATA_FILE)
-                samples, unusable = read_lmdb(row.path, name, encoding)
+                samples, unusable = read_lmdb(row.path, row.path.removeprefix(root), encoding)
                 parts.append(samples)
                 skipped.extend(unusable)
 
-    for _, rows in itertools.groupby(discovery.read(places), lambda row: type(row) is Database):
+    for _, rows in itertools.groupby(discover(places, reading), lambda row: type(row) is Database):
         parts.append(SampleTable(listed(rows)))
     if not any(parts):
         cause = f":\n{summarise(skipped)}" if skipped else ""
         raise CrnnError(f"{', '.join(map(str, given[:3]))} has no usable samples{cause}")
     laid_over = read_corrections(corrections, itertools.chain(*parts)) if corrections else {}
-    return Dataset(parts, skipped, discovery.notes, laid_over)
+    return Dataset(parts, skipped, reading.notes, laid_over)
 
 
 def _check_arguments(paths: list[str | Path], format: str, encoding: str) -> None:

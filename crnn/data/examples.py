@@ -72,7 +72,9 @@ def choose_stretch(
         return [frames(stretched.scaled_width(size)) for size, _ in lines]
 
     def has_room(stretch: float) -> bool:
-        room = map(operator.truediv, available(stretch), (len(text) for _, text in lines))
+        room = [
+            count / len(text) for count, (_, text) in zip(available(stretch), lines, strict=True)
+        ]
         return statistics.median(room) >= frames_per_symbol
 
     def fitting(stretch: float) -> int:

@@ -20,8 +20,3 @@ Format = Literal[
     "alto",
 ]
 FORMATS: tuple[str, ...] = get_args(Format)
-
-
-def format_option(name: str) -> str:
-    """How messages spell the option, for both the command and the trainer."""
-    return f"--format {name} (in training, dataset.format={name})"

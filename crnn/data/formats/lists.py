@@ -6,10 +6,11 @@ import re
 from collections.abc import Iterator
 
 from crnn.alphabet import SPACE_TOKENS
-from crnn.data.formats import format_option, spaced
+from crnn.data.formats import spaced
 from crnn.data.formats.delimited import delimited_rows, find_delimiter
 from crnn.data.formats.json_lists import json_rows
-from crnn.data.formats.locate import ImageFinder
+from crnn.data.formats.locate import Locator
+from crnn.data.formats.reading import Reading, Rows, format_option
 from crnn.data.formats.rows import HEAD_ROWS, NotLabelsError, Row, head_lines
 from crnn.data.sample import NO_IMAGE, NO_LABEL, ImageFile, Sample, Skipped
 from crnn.errors import CrnnError
@@ -27,43 +28,57 @@ _SPACED_READERS = {
 }
 LIST_FORMATS = ("tsv", "csv", "json", "jsonl", *_SPACED_READERS)
 _SPELLED_OUT = re.compile(r"(\S|<\w+>)( (\S|<\w+>))* ?")
+_FILE_NAME = re.compile(r"\S+\.[A-Za-z]{2,4}")
 _BOXES = re.compile(r'\[\{"(transcription|points)"')
 
 
-def read_list(
-    path: str, format: str, encoding: str, finder: ImageFinder
-) -> Iterator[Sample | Skipped]:
+def read_list(path: str, reading: Reading) -> Rows:
     """Raises at once if the file is not a list; its rows are then read as they are asked for."""
-    text = read_text(path, encoding)
-    rows = _rows(path, text, _recognise(path, text) if format == "auto" else format)
+    text = read_text(path, reading.encoding)
+    format = _recognise(path, text) if reading.format == "auto" else reading.format
+    rows = _rows(path, text, format)
     head = list(itertools.islice(rows, HEAD_ROWS))
-    first = next((at for at, row in enumerate(head) if is_image_name(row.name)), None)
-    if first is not None and all(is_image_name(row.name) for row in head[first:]):
-        head = [row for row in head if is_image_name(row.name) or not isinstance(row.place, int)]
-    if not any(row.text for row in head):
-        raise NotLabelsError(f"{path} has no rows with an image's name and a label")
     if any(row.text and _BOXES.match(row.text) for row in head):
         raise NotLabelsError(f"{path} holds boxes for text detection; export the cropped lines")
-    locate = finder.locator(path, [row.name for row in head if row.name])
-    if locate is None and first is None:
+    body = list(itertools.dropwhile(lambda row: not is_image_name(row.name), head))
+    has_suffixes = _most([is_image_name(row.name) for row in body])
+    judged = body if has_suffixes else head
+    if not any(row.text for row in judged):
+        raise NotLabelsError(f"{path} has no rows with an image's name and a label")
+    locate = reading.finder.locator(path, [row.name for row in judged if row.name])
+    if not has_suffixes and not any(locate(row.name) for row in head):
         raise NotLabelsError(f"{path} names no image that is in or below its folder")
+    if has_suffixes and not format.startswith("json"):
+        above = head[: len(head) - len(body)]  # Titles, or a header with unknown names.
+        head = [row for row in above if locate(row.name) or _FILE_NAME.fullmatch(row.name)] + body
+    return _samples(path, itertools.chain(head, rows), locate)
 
-    def samples() -> Iterator[Sample | Skipped]:
-        folder = os.path.dirname(path)
-        for place, name, label in itertools.chain(head, rows):
-            origin = f"{path}:{place}"
-            image = locate(name) if locate and name else None
-            if image is None and name.startswith("#"):
-                continue
-            if image is None:
-                detail = f"{origin} names {name!r}, which is not in {folder}"
-                yield Skipped(name or origin, NO_IMAGE, detail)
-            elif label is None:
-                yield Skipped(image, NO_LABEL, f"{origin} has no label, or is malformed")
-            else:
-                yield Sample(image, label, ImageFile(image), origin)
 
-    return samples()
+def lists_in_format(paths: list[str], reading: Reading) -> list[str]:
+    """The files that look like the format that was asked for; all, if none does."""
+
+    def is_wanted(path: str) -> bool:
+        try:
+            return _recognise(path, read_text(path, reading.encoding)) == reading.format
+        except CrnnError:
+            return True
+
+    return paths if reading.format == "auto" else list(filter(is_wanted, paths)) or paths
+
+
+def _samples(path: str, rows: Iterator[Row], locate: Locator) -> Rows:
+    for place, name, label in rows:
+        origin = f"{path}:{place}"
+        image = locate(name)
+        if image and label is not None:
+            yield Sample(image, label, ImageFile(image), origin)
+        elif image:
+            yield Skipped(image, NO_LABEL, f"{origin} has no label, or is malformed")
+        elif not name:
+            yield Skipped(origin, NO_IMAGE, f"{origin} names no image")
+        elif is_image_name(name) or not name.startswith("#"):
+            expected = os.path.join(os.path.dirname(path), name)
+            yield Skipped(name, NO_IMAGE, f"{origin}: {expected} does not exist")
 
 
 def _rows(path: str, text: str, format: str) -> Iterator[Row]:
@@ -78,7 +93,7 @@ def _rows(path: str, text: str, format: str) -> Iterator[Row]:
 def _recognise(path: str, text: str) -> str:
     suffix = os.path.splitext(path)[1].lower()
     if suffix in (".json", ".jsonl") or re.match(r'\s*(\[\s*)?\{\s*"', text):
-        return "json"
+        return "jsonl" if suffix == ".jsonl" else "json"
     lines = [line for line in head_lines(text) if not line.startswith("#")]
     if _most([spaced.IAM_ROW.fullmatch(line) for line in lines]):
         return "iam"

@@ -31,8 +31,10 @@ class ImageFinder:
 
     def find(self, folder: str, name: str) -> str | None:
         """The named file, or the only image that differs in letter case or by adding a suffix."""
+        if not name:
+            return None
         path = os.path.normpath(os.path.join(folder, name))
-        if os.path.isfile(path):
+        if is_image_name(path) and os.path.isfile(path):
             return path
         if "\\" in name:
             return self.find(folder, name.replace("\\", "/"))
@@ -42,9 +44,9 @@ class ImageFinder:
             self._folders[parent] = _index(os.path.join(parent, name) for name in names)
         return _only(self._folders[parent].get(_key(base), []))
 
-    def locator(self, list_path: str, names: list[str]) -> Locator | None:
-        """A way to find a list's images, judged by some of their names. None if none is found."""
-        best, most = None, 0
+    def locator(self, list_path: str, names: list[str]) -> Locator:
+        """A way to find a list's images, judged by some of their names."""
+        best, most = self._within(os.path.dirname(list_path)), 0
         for locate in self._locators(Path(list_path), names):
             found = sum(locate(name) is not None for name in names)
             if 2 * found > len(names):
@@ -60,7 +62,9 @@ class ImageFinder:
             # Trainers read such paths from their data folder or from where they were started.
             for folder in (*home.parents[:_ANCESTORS], Path.cwd()):
                 yield self._within(folder)
-        if all(PureWindowsPath(name).anchor for name in names):  # Written on another machine.
+        if names and all(
+            PureWindowsPath(name).anchor for name in names
+        ):  # Written on another machine.
             for dropped in range(1, len(_parts(names[0]))):
                 yield self._within(home, dropped)
         if not any(self.find(str(home), name) for name in names):
@@ -86,32 +90,26 @@ class ImageFinder:
             return {
                 Path(path).parents[len(parts) - 1]: path
                 for path in paths
-                if Path(path).parts[-len(parts) : -1] == parts[:-1]
+                if Path(path).relative_to(root).parts[-len(parts) : -1] == parts[:-1]
             }
 
         found = [matches(name) for name in names]
         folders = Counter(folder for places in found for folder in places)
+        if not folders:
+            return
         words = _words(list_path.stem)
-        namesakes = [f for f in folders if words & _words(str(f.relative_to(root)))]
-        if all(len(places) <= 1 for places in found):
-            is_one_split = len(folders) == 1 and not all(map(_looks_unique, names))
-            if is_one_split:
-                yield self._within(*folders)
-            elif folders:  # Spread over a tree, as IAM's are.
-                yield lambda name: _only(list(matches(name).values()))
+        namesakes = [at for at in folders if words & _words(str(at.relative_to(root)))]
+        if all(len(places) <= 1 for places in found):  # Perhaps spread over a tree, as IAM's are.
+            usual = self._within(folders.most_common(1)[0][0])
+            yield lambda name: usual(name) or _only(list(matches(name).values()))
         elif len(namesakes) == 1:
-            yield self._within(*namesakes)
+            yield self._within(namesakes[0])
         else:
             first, second = (folder for folder, _ in folders.most_common(2))
             raise CrnnError(
                 f"the images of {list_path} could be those in {first} or in {second}; "
                 "put the folder into its paths, or move it into the right one"
             )
-
-
-def _looks_unique(name: str) -> bool:
-    """IAM's ids, such as a01-000u-00, spell out the folders that they lie in."""
-    return bool(re.fullmatch(r"[a-z]\d\d-\d{3}[a-z]?(-\d\d)+", name))
 
 
 def _index(paths: Iterable[str]) -> _Index:

@@ -5,10 +5,10 @@ import re
 from collections.abc import Iterable, Iterator
 
 from crnn.data.formats.spaced import MJSYNTH_NAME
-from crnn.data.sample import NO_LABEL, ImageFile, Sample, Skipped
+from crnn.data.sample import NO_IMAGE, NO_LABEL, ImageFile, Sample, Skipped
 from crnn.errors import ImageError
 from crnn.files import read_text
-from crnn.images import page_count
+from crnn.images import is_image_name, page_count
 
 _LABEL_SUFFIXES = (".gt.txt", ".txt")
 
@@ -52,6 +52,12 @@ def read_pairs(pairs: dict[str, str], encoding: str) -> Iterator[Sample]:
                 yield Sample(f"{image}#{page + 1}", line, ImageFile(image, page), label)
         else:
             yield Sample(image, "\n".join(lines), ImageFile(image), label)
+
+
+def unpaired(path: str) -> Skipped:
+    if is_image_name(path):
+        return Skipped(path, NO_LABEL, "there is no .gt.txt or .txt file beside it")
+    return Skipped(path, NO_IMAGE, "there is no image beside it")
 
 
 def _has_pages(image: str, count: int) -> bool:

@@ -1,0 +1,82 @@
+"""List, check, preview or pack a dataset."""
+
+import argparse
+import sys
+from pathlib import Path
+
+from crnn.cli.dataset_options import add_dataset_arguments, dataset_from, tell_skipped
+from crnn.errors import ALL_DONE, SOME_FAILED, tell
+from crnn.files import tsv_field
+
+EXAMPLE = "crnn data check lines/train --val lines/val"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    actions = parser.add_subparsers(required=True, dest="action", metavar="ACTION")
+
+    def action(name: str, summary: str, example: str) -> argparse.ArgumentParser:
+        command = actions.add_parser(
+            name,
+            help=summary,
+            description=f"{summary[0].upper()}{summary[1:]}.",
+            epilog=f"example:\n  crnn data {name} {example}",
+            formatter_class=parser.formatter_class,
+        )
+        add_dataset_arguments(command)
+        return command
+
+    action("list", "print id<TAB>label for each sample", "lines/train")
+
+    check = action("check", "open every sample and report on it", "lines/train --val lines/val")
+    check.add_argument("--val", nargs="+", type=Path, metavar="DATASET", help="check it too")
+    check.add_argument("--json", action="store_true", help="print every finding as JSON")
+    _add_spec_arguments(check)
+
+    preview = action("preview", "draw lines as the network sees them", "lines/train -o sheet.png")
+    preview.add_argument("-o", "--output", type=Path, default="preview.png", metavar="FILE.png")
+    preview.add_argument("--count", type=int, default=16, help="samples to draw (default: 16)")
+    preview.add_argument(
+        "--augment",
+        choices=("none", "print", "handwriting", "scene"),
+        default="print",
+        help="the distortion shown below each line (default: print)",
+    )
+    preview.add_argument("--seed", type=int, default=0, help="picks other samples")
+    _add_spec_arguments(preview)
+
+    pack = action("pack", "write the samples as an LMDB", "lines/train -o train.lmdb")
+    pack.add_argument("-o", "--output", type=Path, required=True, metavar="FOLDER")
+
+
+def _add_spec_arguments(parser: argparse.ArgumentParser) -> None:
+    choice = parser.add_mutually_exclusive_group()
+    choice.add_argument("--model", help="use this model's alphabet, text rules and scale")
+    choice.add_argument("--alphabet", help="digits, alnum, ascii, latin or a file")
+
+
+def run(args: argparse.Namespace) -> int:
+    if args.action == "list":
+        rows = (f"{tsv_field(each.id)}\t{tsv_field(each.text)}\n" for each in dataset_from(args))
+        sys.stdout.writelines(rows)
+        return ALL_DONE
+    if args.action == "pack":
+        return _pack(args)
+    from crnn.cli import data_check, data_preview
+
+    if args.action == "preview":
+        data_preview.preview(args)
+        return ALL_DONE
+    return ALL_DONE if data_check.check(args) else SOME_FAILED
+
+
+def _pack(args: argparse.Namespace) -> int:
+    from tqdm import tqdm
+
+    from crnn.data.pack import pack
+    from crnn.inference.hardware import core_count
+
+    samples = tqdm(dataset_from(args), unit=" samples", disable=None, leave=False)
+    count, skipped = pack(samples, args.output, core_count())
+    tell_skipped(skipped)
+    tell(f"wrote {count:,} samples to {args.output}")
+    return ALL_DONE

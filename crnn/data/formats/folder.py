@@ -1,0 +1,122 @@
+"""Every label in a folder: beside the images, in lists and in page XML."""
+
+import itertools
+import os
+import re
+from collections.abc import Iterator
+
+from crnn.data.formats.lists import LIST_FORMATS, LIST_SUFFIXES, lists_in_format, read_list
+from crnn.data.formats.pairs import is_label_name, pair_up, read_pairs, unpaired
+from crnn.data.formats.reading import Reading, Rows, format_option
+from crnn.data.formats.rows import NotLabelsError
+from crnn.data.pages import page_samples, read_page
+from crnn.data.sample import BAD_LABEL, Sample, Skipped
+from crnn.errors import CrnnError
+
+_PROSE = re.compile(r"(readme|licen[cs]e|notes?|copying)\b", re.IGNORECASE)
+
+
+def read_labels(folder: str, images: list[str], others: list[str], reading: Reading) -> Rows:
+    """Gives nothing if the folder has no labels at all."""
+    pairs = pair_up(images, others) if reading.allows("pairs") else {}
+    paired = set(pairs.values())
+    rest = [path for path in others if path not in paired]
+    sources, faults = _open_all(_label_files(rest, reading), reading)
+    if faults and not sources and not pairs:
+        raise next(iter(faults.values()))
+    lists = [os.path.relpath(path, folder) for path in sources if not _is_xml(path)]
+    if lists and len(sources) + bool(pairs) > 1:
+        reading.notes.append(f"{folder}: read {', '.join(lists)}; name one to read it alone")
+
+    # A text file beside a page's XML is an export of the whole page, not the label of a line.
+    pages = {_stem(path) for path in sources if _is_xml(path)}
+    if pages:
+        pairs = {image: label for image, label in pairs.items() if _stem(image) not in pages}
+    parts = [read_pairs(pairs, reading.encoding)] if pairs else []
+    labelled = set(pairs)
+    for row in _merged([*parts, *sources.values()]):
+        if pairs and sources:
+            labelled |= {row.id, row.id.rpartition("#")[0]}
+        yield row
+
+    yield from (Skipped(path, BAD_LABEL, str(error)) for path, error in faults.items())
+    if reading.allows("pairs"):
+        unread = [path for path in rest if path not in sources and path not in faults]
+        yield from map(unpaired, _stray_labels(unread, paired))
+    if pairs:
+        yield from (unpaired(image) for image in images if image not in labelled)
+
+
+def read_label_file(path: str, reading: Reading) -> Rows:
+    if reading.format in ("page", "alto") or _is_xml(path):
+        # Listed at once, so that a folder's XML trees are not all held together.
+        return iter(list(page_samples(read_page(path, reading.finder))))
+    return read_list(path, reading)
+
+
+def _label_files(paths: list[str], reading: Reading) -> list[str]:
+    """The files that may hold labels, those nearest the top of the folder first."""
+    paths = [path for path in paths if not is_label_name(path) and not _is_prose(path)]
+    found = list(filter(_is_xml, paths)) if reading.allows("page", "alto") else []
+    if reading.allows(*LIST_FORMATS):
+        lists = [path for path in paths if path.lower().endswith(LIST_SUFFIXES)]
+        found += lists_in_format(lists, reading)
+    return sorted(found, key=lambda path: path.count(os.sep))
+
+
+def _open_all(paths: list[str], reading: Reading) -> tuple[dict[str, Rows], dict[str, CrnnError]]:
+    sources, faults = {}, {}
+    for path in paths:
+        try:
+            sources[path] = read_label_file(path, reading)
+        except NotLabelsError:
+            continue
+        except CrnnError as error:
+            faults[path] = error
+    return sources, faults
+
+
+def _stray_labels(unread: list[str], paired: set[str]) -> Iterator[str]:
+    """Labels that have lost their image. A plain .txt is one only among others of its kind."""
+    plain = {os.path.dirname(label) for label in paired if not is_label_name(label)}
+    for path in itertools.filterfalse(_is_prose, unread):
+        is_plain = path.lower().endswith(".txt") and os.path.dirname(path) in plain
+        if is_plain or is_label_name(path):
+            yield path
+
+
+def _merged(sources: list[Rows]) -> Rows:
+    """Folders often hold the same labels in several forms. They count once, and must agree.
+
+    Converters differ in what they do with spaces; there, the earlier source is believed.
+    """
+    if len(sources) == 1:
+        yield from sources[0]
+        return
+    earlier: dict[str, Sample] = {}
+    for source in sources:
+        own = {}
+        for row in source:
+            if isinstance(row, Skipped):
+                yield row
+            elif (twin := earlier.get(row.id)) is None:
+                own[row.id] = row
+                yield row
+            elif "".join(twin.text.split()) != "".join(row.text.split()):
+                raise CrnnError(
+                    f"{twin.origin} and {row.origin} give one image different labels. Name the "
+                    f"file to read or, for labels beside the images, give {format_option('pairs')}"
+                )
+        earlier |= own
+
+
+def _is_xml(path: str) -> bool:
+    return path.lower().endswith(".xml")
+
+
+def _is_prose(path: str) -> bool:
+    return bool(_PROSE.match(os.path.basename(path))) and not is_label_name(path)
+
+
+def _stem(path: str) -> str:
+    return os.path.basename(path).rpartition(".")[0]

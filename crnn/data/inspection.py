@@ -1,0 +1,126 @@
+"""Opening every sample of a dataset to see what it holds and what is wrong with it."""
+
+import hashlib
+import statistics
+from array import array
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from crnn.alphabet import Alphabet
+from crnn.data.checks import check_labels
+from crnn.data.examples import choose_stretch, to_example
+from crnn.data.parallel import map_in_threads
+from crnn.data.sample import BAD_IMAGE, Sample, Skipped
+from crnn.errors import ImageError
+from crnn.lines import Geometry
+from crnn.records import Record
+from crnn.spec import ConvSpec, ModelSpec, NetworkSpec, RecurrentSpec
+from crnn.text import TextRules
+
+# Never built. It stands for the presets, which all give a frame for every four columns.
+_TYPICAL_NETWORK = NetworkSpec((ConvSpec(channels=1, stride=(1, 4)),), (RecurrentSpec(1),))
+
+
+class Spread(Record, frozen=True):
+    least: int
+    median: int
+    most: int
+
+
+class Twins(Record, frozen=True):
+    """Two samples whose images have the same pixels."""
+
+    id: str
+    other: str
+    same_label: bool
+
+
+class Findings(Record, frozen=True):
+    usable: int
+    unusable: list[dict[str, str]]
+    sizes: dict[str, Spread]
+    """Of the images in pixels, and of the labels in symbols."""
+    symbols: dict[str, int]
+    """The commonest first."""
+    duplicates: list[Twins]
+
+
+class _Seen(NamedTuple):
+    id: str
+    text: str
+    size: tuple[int, int]
+    digest: bytes
+
+
+@dataclass
+class Inspection:
+    findings: Findings
+    images: dict[bytes, tuple[str, str]] = field(repr=False)
+    """The id and label of the first sample with each picture."""
+
+    def shared_with(self, other: "Inspection") -> list[Twins]:
+        return [
+            Twins(name, twin[0], text == twin[1])
+            for digest, (name, text) in other.images.items()
+            if (twin := self.images.get(digest))
+        ]
+
+
+def typical_spec(samples: Sequence[Sample], alphabet: Alphabet | None) -> ModelSpec:
+    """About what training with the defaults would choose, for when there is no model yet."""
+    labels = check_labels(samples, TextRules())
+    stretch = choose_stretch(labels.usable, Geometry(), _TYPICAL_NETWORK.frames)
+    return ModelSpec(
+        alphabet=alphabet or (labels.alphabet if labels.symbols else Alphabet.named("ascii")),
+        direction=labels.direction,
+        geometry=Geometry(stretch=stretch),
+        network=_TYPICAL_NETWORK,
+    )
+
+
+def inspect(
+    samples: Iterable[Sample], skipped: Sequence[Skipped], spec: ModelSpec, threads: int = 1
+) -> Inspection:
+    """A sample is usable if training a model with this spec would use it."""
+    unusable = list(skipped)
+    sizes = {name: array("q") for name in ("width", "height", "label_length")}
+    symbols: Counter[str] = Counter()
+    images: dict[bytes, tuple[str, str]] = {}
+    duplicates = []
+    for seen in map_in_threads(lambda sample: _look_at(sample, spec), samples, threads):
+        if isinstance(seen, Skipped):
+            unusable.append(seen)
+            continue
+        for values, value in zip(sizes.values(), (*seen.size, len(seen.text)), strict=True):
+            values.append(value)
+        symbols.update(seen.text)
+        if twin := images.get(seen.digest):
+            duplicates.append(Twins(seen.id, twin[0], seen.text == twin[1]))
+        else:
+            images[seen.digest] = seen.id, seen.text
+    findings = Findings(
+        usable=len(sizes["width"]),
+        unusable=[row._asdict() for row in unusable],
+        sizes={name: _spread(values) for name, values in sizes.items() if values},
+        symbols=dict(symbols.most_common()),
+        duplicates=duplicates,
+    )
+    return Inspection(findings, images)
+
+
+def _look_at(sample: Sample, spec: ModelSpec) -> _Seen | Skipped:
+    try:
+        image = sample.image.open()
+    except ImageError as error:
+        return Skipped(sample.id, BAD_IMAGE, str(error))
+    example = to_example(sample, spec, image)
+    if isinstance(example, Skipped):
+        return example
+    digest = hashlib.sha256(b"%d," % image.width + image.convert("L").tobytes()).digest()
+    return _Seen(sample.id, spec.text.apply(sample.text), image.size, digest)
+
+
+def _spread(values: Sequence[int]) -> Spread:
+    return Spread(min(values), statistics.median_low(values), max(values))

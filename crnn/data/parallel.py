@@ -1,0 +1,28 @@
+"""Opening many images on all cores. Pillow's decoders release Python's lock."""
+
+import itertools
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TypeVar
+
+from crnn.data.sample import Sample
+
+Result = TypeVar("Result")
+
+_SAMPLES_A_TASK = 64
+
+
+def map_in_threads(
+    work: Callable[[Sample], Result], samples: Iterable[Sample], threads: int
+) -> Iterator[Result]:
+    """In order. Unlike `Executor.map`, it does not first read all of the samples."""
+    remaining = iter(samples)
+    pending: deque[Future[list[Result]]] = deque()
+    with ThreadPoolExecutor(threads) as pool:
+        while task := list(itertools.islice(remaining, _SAMPLES_A_TASK)):
+            pending.append(pool.submit(list, map(work, task)))
+            if len(pending) > threads:
+                yield from pending.popleft().result()
+        for future in pending:
+            yield from future.result()
