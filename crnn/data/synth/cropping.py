@@ -8,7 +8,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from crnn.data.synth.glyphs import Type
 from crnn.lines import Pixels
 
-_MOST_OF_A_NEIGHBOUR = 0.72
+_MOST_ABOVE, _MOST_BELOW = 0.8, 0.6
 """The share of a neighbour's height that may show. With more, either line could be the one."""
 
 
@@ -47,10 +47,10 @@ def bend(page: Pixels, rise: float, bow: float, spare: int) -> Pixels:
     return bent
 
 
-def crop_from_page(rng: Random, line: Pixels, type_: Type, underline: bool) -> Pixels:
+def crop_from_page(rng: Random, line: Pixels, type_: Type, typed: bool, underline: bool) -> Pixels:
     """The line as a layout analyser or a person would have boxed it."""
     size = type_.size
-    fit = rng.choices(("tight", "even", "loose"), (20, 45, 35))[0]
+    fit = rng.choices(("tight", "even", "loose"), (10, 30, 60) if typed else (20, 48, 32))[0]
     top, bottom = ink_rows(line, type_, fit == "tight")
     above, below = _margins(rng, fit)
 
@@ -59,17 +59,16 @@ def crop_from_page(rng: Random, line: Pixels, type_: Type, underline: bool) -> P
         rise = min(max(rng.gauss(0, 0.007) * len(line), -0.6 * size), 0.6 * size)
         bow = rng.gauss(0, 0.08 * size) * min(len(line) / (20 * size), 1) * (rng.random() < 0.3)
     spare = round(abs(rise) + abs(bow) + 0.5) if rise else 0
-    # The box of a skewed line is taller, and most of its slack is taken from the margins.
-    top -= round(max(above * size - spare / 2, min(above, 0) * size)) + spare
-    bottom += round(max(below * size - spare / 2, min(below, 0) * size)) + spare
+    # The box of a skewed line is taller, and part of its slack is taken from the margins.
+    top -= round(max(above * size - spare / 4, min(above, 0) * size)) + spare
+    bottom += round(max(below * size - spare / 4, min(below, 0) * size)) + spare
 
     left, right = _side_margin(rng, size), _side_margin(rng, size)
     page = with_margins(line, top, bottom, left, right)
-    if rng.random() < (0.1 if fit == "tight" else 0.6):
-        pitch = size * (1.02 + rng.betavariate(1.2, 3))
-        hidden = (1 - _MOST_OF_A_NEIGHBOUR) * size
-        up = max(pitch, type_.top - top + hidden)
-        down = max(pitch, bottom - type_.top - size + hidden)
+    if rng.random() < (0.1 if fit == "tight" else 0.7):
+        pitch = size * (1 + 0.9 * rng.betavariate(1.1, 4))
+        up = max(pitch, type_.top - top + (1 - _MOST_ABOVE) * size)
+        down = max(pitch, bottom - type_.top - _MOST_BELOW * size)
         for distance in (-up, down):
             if rng.random() < 0.85:
                 _add_neighbour(rng, page, line, round(distance) - top)
@@ -86,7 +85,7 @@ def _margins(rng: Random, fit: str) -> tuple[float, float]:
         return rng.uniform(0, 0.1), rng.uniform(0, 0.1)
     if fit == "even":
         return rng.uniform(0, 0.4), rng.uniform(-0.06, 0.35)
-    return rng.triangular(0.1, 1.2, 0.45), rng.triangular(-0.12, 0.9, 0.05)
+    return rng.triangular(0.1, 1.3, 0.6), rng.triangular(-0.15, 0.9, 0.05)
 
 
 def _side_margin(rng: Random, size: int) -> int:

@@ -87,18 +87,6 @@ def kerning(type_: Type, pair: str) -> float:
     return font.getlength(pair) - font.getlength(pair[0]) - font.getlength(pair[1])
 
 
-@lru_cache(maxsize=20_000)
-def fitted(type_: Type, symbol: str) -> Glyph:
-    """A proportional glyph, widened or squeezed towards one pitch as on a typewriter."""
-    glyph, pitch = type_.glyph(symbol), 0.66 * type_.size
-    columns = len(glyph.ink) // type_.rows
-    if not columns:
-        return Glyph(b"", 0, pitch)
-    width = round(min(1.25 * columns, 0.92 * pitch))
-    image = Image.frombytes("L", (type_.rows, columns), glyph.ink).resize((type_.rows, width))
-    return Glyph(image.tobytes(), round((pitch - width) / 2), pitch)
-
-
 @cache
 def can_shape() -> bool:
     return bool(features.check("raqm"))

@@ -26,9 +26,9 @@ def render_print(
 ) -> Image.Image:
     line = set_line(rng, text, type_, direction, _typed(rng) if typed else _typeset(rng))
     underline = rng.random() < (0.07 if typed else 0.03) and "_" not in text
-    page = crop_from_page(rng, line, type_, underline)
+    page = crop_from_page(rng, line, type_, typed, underline)
     if rng.random() < 0.5:  # A narrower or wider cut of the face.
-        columns = max(1, round(len(page) * rng.uniform(0.8, 1.18)))
+        columns = max(1, round(len(page) * rng.uniform(0.78, 1.08 if typed else 1.18)))
         image = Image.fromarray(page).resize((page.shape[1], columns), Image.Resampling.BILINEAR)
         page = np.asarray(image)
     grey = on_paper(rng, impress(rng, page, type_.size, typed))
@@ -48,10 +48,10 @@ def _typeset(rng: Random) -> Spacing:
 
 def _typed(rng: Random) -> Spacing:
     return Spacing(
-        tracking=rng.triangular(-0.07, 0.08, 0),
+        tracking=rng.triangular(-0.11, 0.06, -0.03),
         word=2 if rng.random() < 0.04 else 1,
         sentence=rng.choices((1, 2, 3, 5), (40, 45, 12, 3))[0],
-        wobble=rng.uniform(0.015, 0.07) if rng.random() < 0.75 else 0,
+        wobble=rng.uniform(0.015, 0.055) if rng.random() < 0.75 else 0,
         typed=True,
     )
 

@@ -7,14 +7,16 @@ from typing import NamedTuple
 import numpy as np
 
 from crnn.data.synth.faces import LIGATURES
-from crnn.data.synth.glyphs import Glyph, Type, fitted, kerning
+from crnn.data.synth.glyphs import Glyph, Type, kerning
 from crnn.data.synth.scripts import needs_shaping
+from crnn.data.synth.typewriter import MACHINES, typebar
 from crnn.lines import Pixels
 from crnn.text import Direction, _line_direction
 
 # Looking up every pair is slow, and these are the ones that move by a pixel or more.
 _KERNED = re.compile(r"(?=([AFLPTVWY][^ ]|[rvwy][.,]))")
 _BEFORE_HIGH_STOP = re.compile(r"[^\W\d][;:?!](?: |$)")
+_END_OF_ALPHABETS = "\u2200"  # Beyond lie symbols too wide for a typewriter's cell.
 _SENTENCE_END = re.compile(r"(?<=[.?!:;]) ")
 
 
@@ -44,8 +46,11 @@ def set_line(rng: Random, text: str, type_: Type, direction: Direction, spacing:
         for letters in type_.face.ligatures:
             if letters in text and type_.shows(LIGATURES[letters]):
                 text = text.replace(letters, LIGATURES[letters])
-    refit = spacing.typed and not type_.face.monospaced and text.isascii()
-    glyphs = {s: fitted(type_, s) if refit else type_.glyph(s) for s in set(text)}
+    if spacing.typed and max(text) < _END_OF_ALPHABETS:
+        machine = rng.randrange(MACHINES) if type_.face.monospaced else 0
+        glyphs = {symbol: typebar(type_, symbol, machine) for symbol in set(text)}
+    else:
+        glyphs = {symbol: type_.glyph(symbol) for symbol in set(text)}
     if " " in glyphs:
         glyphs[" "] = Glyph(b"", 0, _space_width(glyphs[" "].advance, type_.size, spacing))
     line = [glyphs[symbol] for symbol in text]

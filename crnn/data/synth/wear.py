@@ -16,26 +16,29 @@ def impress(rng: Random, page: Pixels, size: int, typed: bool) -> Field:
     if rng.random() < (0.05 if typed else 0.3):  # Never on paper, or very well printed.
         ink *= 1 / ink.max()
         return ink
-    for _ in range(rng.choices((0, 1, 2), (25, 60, 15))[0] * round(size / 28 + 0.1)):
+    spread = rng.choices((0, 1, 2, 3), (12, 50, 28, 10) if typed else (25, 60, 15, 0))[0]
+    for _ in range(round(spread * (size / 28) ** 2)):
         ink = soften(ink)
     # Levels are relative to the typical stroke, or the thresholds would erase a light face.
     ink *= ink.sum() / np.vdot(ink, ink)
 
-    wear = rng.random() ** (0.8 if typed else 1.5)
-    pressure = texture(rng, ink.shape, 0.7) * (0.24 * wear * rng.random())
-    pressure += texture(rng, ink.shape, rng.choice((2, 4))) * (0.2 * wear * rng.random())
+    wear = rng.random() ** (0.5 if typed else 1.5)
+    pressure = texture(rng, ink.shape, rng.choice((0.7, 1.2))) * (wear * rng.uniform(0.05, 0.3))
+    pressure += texture(rng, ink.shape, rng.choice((2, 4))) * (0.24 * wear * rng.random())
     pressure += 1
     if typed:  # Each key is struck with its own force.
         pressure += texture(rng, (len(ink), 1), 4) * (0.16 * wear)
     ink *= pressure
 
-    threshold = rng.triangular(0.25, 0.95 - 0.2 * wear, 0.6)
+    threshold = rng.triangular(0.2, 0.95 - 0.2 * wear, 0.45 if typed else 0.6)
     softness = min(threshold, rng.choice((0.02, 0.2, 0.35, 0.5, 0.7)))
     ink -= threshold - softness
     ink *= 0.5 / softness
     if rng.random() < 0.25:
         _add_specks(rng, ink, size)
     np.clip(ink, 0, 1, out=ink)
+    if rng.random() < (0.15 if typed else 0.04):
+        _add_smudge(rng, ink, size)
     if softness > 0.1 and rng.random() < 0.35:  # Grey patches, where the ribbon or type was dry.
         ink *= np.clip(0.85 + 0.15 * texture(rng, ink.shape, rng.choice((4, 20))), 0.4, 1)
     return ink
@@ -60,6 +63,15 @@ def _add_specks(rng: Random, ink: Field, size: int) -> None:
         ink[column : column + rng.randint(1, 2), row : row + rng.randint(1, 2)] += rng.random()
 
 
+def _add_smudge(rng: Random, ink: Field, size: int) -> None:
+    """A patch of dirt, as from an eraser or carbon paper."""
+    column, row = rng.randrange(ink.shape[0]), rng.randrange(ink.shape[1])
+    patch = ink[column : column + round(size * rng.uniform(0.4, 3)), max(row - size, 0) : row + 1]
+    fading = np.outer(np.hanning(patch.shape[0]), np.hanning(patch.shape[1]))
+    dirt = texture(rng, patch.shape, 0.7) + rng.uniform(1.2, 2.4) * fading - 2.3
+    np.maximum(patch, dirt.clip(0, rng.uniform(0.4, 1)), out=patch)
+
+
 def on_paper(rng: Random, ink: Field) -> Pixels:
     if rng.random() < 0.4:  # Binarised, or cleaned by the scanner.
         grey: Field = 255 - 255 * ink
@@ -71,7 +83,7 @@ def on_paper(rng: Random, ink: Field) -> Pixels:
     contrast = paper * rng.uniform(0.4, 1)
     grey = ink * -contrast
     grey += paper
-    for grain, most in ((rng.choice((0, 0.7)), 0.09), (rng.choice((4, 20)), 0.06)):
+    for grain, most in ((rng.choice((0, 0.7, 1.2)), 0.08), (rng.choice((4, 20)), 0.06)):
         grey += texture(rng, ink.shape, grain) * (contrast * most * rng.random() ** 2)
     np.clip(grey, 0, 255, out=grey)
     return grey.astype(np.uint8)
