@@ -21,7 +21,8 @@ class Decoder(Protocol):
 
 def as_emissions(line: Emissions | ArrayLike, alphabet: Alphabet) -> Emissions:
     """Float32 of the right shape. A bare array has no image, so its spans count frames."""
-    log_probs = np.asarray(line.log_probs if isinstance(line, Emissions) else line, np.float32)
+    given = line.log_probs if isinstance(line, Emissions) else line
+    log_probs = np.asarray(given, np.float32, order="C")
     if log_probs.ndim != 2 or log_probs.shape[1] != alphabet.classes:
         raise CrnnError(
             f"expected log-probabilities of shape [frames, {alphabet.classes}] (the blank, then "

@@ -2,10 +2,16 @@
 
 from typing import Literal
 
+import msgspec
+
+from crnn.decoding.beam import DEFAULT_WIDTH, BeamDecoder
 from crnn.decoding.decoder import Decoder
 from crnn.decoding.greedy import GreedyDecoder
+from crnn.decoding.lexicon import read_lexicon
+from crnn.errors import CrnnError
 from crnn.records import Record
 from crnn.spec import ModelSpec
+from crnn.text import TextRules
 
 
 class DecoderOptions(Record, frozen=True, kw_only=True):
@@ -26,4 +32,29 @@ class DecoderOptions(Record, frozen=True, kw_only=True):
 
 
 def make_decoder(spec: ModelSpec, options: DecoderOptions, threads: int | None = None) -> Decoder:
-    return GreedyDecoder(spec.alphabet, spec.direction, spec.calibration)
+    # What users type is normalised as the labels were, but `\D` must not become `\d`.
+    typed = TextRules(spec.text.normalization, whitespace="keep")
+    pattern = options.pattern and typed.apply(options.pattern)
+    allow = options.allow and msgspec.structs.replace(spec.text, whitespace="keep").apply(
+        options.allow
+    )
+    needs_beam = options != DecoderOptions(kind=options.kind, allow=options.allow)
+    if options.kind == "greedy" and needs_beam:
+        raise CrnnError("the greedy decoder takes no option but --allow; use --decoder beam")
+    if options.kind != "beam" and not needs_beam:
+        return GreedyDecoder(spec.alphabet, spec.direction, spec.calibration, allow)
+    return BeamDecoder(
+        spec.alphabet,
+        max(DEFAULT_WIDTH, options.nbest) if options.width is None else options.width,
+        nbest=options.nbest,
+        lm=options.lm,
+        lm_weight=options.lm_weight,
+        insertion_bonus=options.insertion_bonus,
+        lexicon=None if options.lexicon is None else read_lexicon(options.lexicon, spec.text),
+        whole_line=options.whole_line,
+        pattern=pattern,
+        allow=allow,
+        direction=spec.direction,
+        calibration=spec.calibration,
+        threads=threads,
+    )

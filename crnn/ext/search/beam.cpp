@@ -1,0 +1,254 @@
+#include "search/beam.h"
+
+#include "search/prefixes.h"
+
+namespace search {
+namespace {
+
+// The summed probability of the paths that spell one prefix, times the scorer's factors. These are
+// plain probabilities, rescaled at each frame, so that adding paths takes no logarithm.
+struct Hypothesis {
+    int32_t prefix;
+    int32_t earlier;  // The trail of marks before the last symbol.
+    Mark mark;        // The last symbol's.
+    double blank;     // Paths that end in a blank.
+    double symbol;    // Paths that end in the last symbol.
+
+    double total() const { return blank + symbol; }
+};
+
+struct Trail {
+    int32_t earlier;
+    Mark mark;
+};
+
+struct Limits {
+    size_t width;
+    // Once the beam has overflowed, hypotheses below this share of the best are dropped. Until then
+    // nothing is, so a beam that holds every prefix is exact.
+    double least_share = 0;
+    double least_score = kImpossible;
+};
+
+// One pass over one line.
+class Beam {
+public:
+    Beam(const BeamSearch& search, const Frames& frames, Limits limits)
+        : search_(search), frames_(frames), limits_(limits), prefixes_(search) {
+        if (prefixes_[Prefixes::kEmpty].needs > frames.count) return;
+        beam_.push_back({Prefixes::kEmpty, kNone, {}, 1, 0});
+        prefixes_[Prefixes::kEmpty].slot = 0;
+        for (int32_t done = 0; done < frames.count && !beam_.empty(); ++done) {
+            frames_left_ = frames.count - 1 - done;
+            frame_ = search.backwards ? frames_left_ : done;
+            continue_prefixes();
+            extend_prefixes();
+            select();
+        }
+    }
+
+    bool overflowed() const { return overflowed_; }
+
+    std::vector<Reading> readings() {
+        std::vector<std::pair<double, size_t>> ranking;
+        for (size_t slot = 0; slot < beam_.size(); ++slot) {
+            ranking.emplace_back(-std::log(beam_[slot].total()) - ending(beam_[slot]), slot);
+        }
+        std::sort(ranking.begin(), ranking.end());
+        ranking.resize(std::min(ranking.size(), search_.nbest));
+        std::vector<Reading> readings;
+        for (const auto& [cost, slot] : ranking) readings.push_back(trace(beam_[slot]));
+        return readings;
+    }
+
+private:
+    double probability(Label label) const { return std::exp(double{frames_[frame_][label]}); }
+
+    // A repeated symbol needs a blank in between.
+    double able_to_write(const Hypothesis& from, Label label) {
+        return prefixes_[from.prefix].label == label ? from.blank : from.total();
+    }
+
+    void write_mark(Hypothesis& next, const Hypothesis& from, Label label) {
+        next.earlier = static_cast<int32_t>(trails_.size());
+        next.mark = {frame_, frame_, frames_[frame_][label]};
+        trails_.push_back({from.earlier, from.mark});
+    }
+
+    // Each prefix in the beam takes a blank, repeats its last symbol, or is reached from its
+    // parent.
+    void continue_prefixes() {
+        const double blank = probability(kBlank);
+        Label cached_label = kBlank;  // Most prefixes end alike, and exp is the main cost here.
+        double repeat = blank;
+        next_.clear();
+        best_ = 0;
+        for (const Hypothesis& old : beam_) {
+            const Prefix& prefix = prefixes_[old.prefix];
+            if (prefix.needs > frames_left_) continue;
+            if (prefix.label != cached_label) repeat = probability(cached_label = prefix.label);
+            Hypothesis next{old.prefix, old.earlier, old.mark, old.total() * blank,
+                            old.symbol * repeat};
+            if (next.symbol > next.blank) {
+                next.mark.last = frame_;
+                next.mark.log_prob = std::max(next.mark.log_prob, frames_[frame_][prefix.label]);
+            }
+            if (prefix.parent != kNone && prefixes_[prefix.parent].slot != kNone) {
+                const Hypothesis& parent = beam_[prefixes_[prefix.parent].slot];
+                const double arriving = able_to_write(parent, prefix.label) * repeat * prefix.gain;
+                if (arriving > next.total()) write_mark(next, parent, prefix.label);
+                next.symbol += arriving;
+            }
+            best_ = std::max(best_, next.total());
+            next_.push_back(next);
+        }
+    }
+
+    // Adds the prefixes that are new to the beam, likely labels first, so that the bar rises early.
+    void extend_prefixes() {
+        bar_ = std::numeric_limits<double>::min();
+        if (limits_.least_score != kImpossible)
+            raise_bar(std::exp(limits_.least_score - log_scale_));
+        raise_bar(0);
+        double strongest = 0;
+        for (const Hypothesis& old : beam_) {
+            strongest = std::max(strongest, old.total() * prefixes_[old.prefix].ceiling);
+        }
+        candidates_.clear();
+        frames_.each_at_least(frame_, static_cast<float>(std::log(bar_ / strongest)),
+                              [&](Label label) {
+                                  if (label != kBlank && search_.allowed[label])
+                                      candidates_.emplace_back(-frames_[frame_][label], label);
+                              });
+        std::sort(candidates_.begin(), candidates_.end());
+        for (const auto& [cost, label] : candidates_) {
+            const double emission = probability(label);
+            if (strongest * emission < bar_) break;
+            for (const Hypothesis& old : beam_)
+                extend(old, label, able_to_write(old, label) * emission);
+            if (next_.size() > limits_.width) keep_best();
+        }
+    }
+
+    void extend(const Hypothesis& old, Label label, double paths) {
+        if (paths * prefixes_[old.prefix].ceiling < bar_) return;
+        int32_t id = prefixes_.child(old.prefix, label);
+        if (id == kNone) id = prefixes_.grow(old.prefix, label, bar_ / paths);
+        if (id == kNone || prefixes_[id].slot != kNone || prefixes_[id].needs > frames_left_)
+            return;
+        Hypothesis next{id, kNone, {}, 0, paths * prefixes_[id].gain};
+        if (next.symbol < bar_) return;
+        write_mark(next, old, label);
+        next_.push_back(next);
+        best_ = std::max(best_, next.symbol);
+        raise_bar(0);
+    }
+
+    void raise_bar(double least) {
+        bar_ = std::max({bar_, least, overflowed_ ? best_ * limits_.least_share : 0});
+    }
+
+    void keep_best() {
+        drop_below_bar();
+        if (next_.size() <= limits_.width) return;
+        const auto last = next_.begin() + (limits_.width - 1);
+        std::nth_element(
+            next_.begin(), last, next_.end(),
+            [](const Hypothesis& a, const Hypothesis& b) { return a.total() > b.total(); });
+        next_.resize(limits_.width);
+        overflowed_ = true;
+        raise_bar(next_.back().total());
+    }
+
+    void drop_below_bar() {
+        const auto is_below = [&](const Hypothesis& next) { return next.total() < bar_; };
+        next_.erase(std::remove_if(next_.begin(), next_.end(), is_below), next_.end());
+    }
+
+    void select() {
+        drop_below_bar();
+        for (const Hypothesis& old : beam_) prefixes_[old.prefix].slot = kNone;
+        beam_.swap(next_);
+        for (size_t slot = 0; slot < beam_.size(); ++slot) {
+            prefixes_[beam_[slot].prefix].slot = static_cast<int32_t>(slot);
+            beam_[slot].blank /= best_;
+            beam_[slot].symbol /= best_;
+        }
+        log_scale_ += std::log(best_);
+    }
+
+    double ending(const Hypothesis& last) {
+        return search_.scorer ? search_.scorer->finish(prefixes_[last.prefix].scorer) : 0;
+    }
+
+    Reading trace(const Hypothesis& last) {
+        Reading reading;
+        const double language = prefixes_[last.prefix].language;
+        reading.optical = log_scale_ + std::log(last.total()) - language;
+        reading.language = language + ending(last);
+        const int32_t length = prefixes_[last.prefix].length;
+        reading.labels.resize(length);
+        reading.marks.resize(length);
+        Trail trail{last.earlier, last.mark};
+        for (int32_t id = last.prefix, done = 0; done < length; ++done) {
+            const int32_t index = search_.backwards ? done : length - 1 - done;
+            if (search_.backwards) std::swap(trail.mark.first, trail.mark.last);
+            reading.labels[index] = prefixes_[id].label;
+            reading.marks[index] = trail.mark;
+            id = prefixes_[id].parent;
+            trail = trails_[trail.earlier];
+        }
+        return reading;
+    }
+
+    const BeamSearch& search_;
+    const Frames& frames_;
+    const Limits limits_;
+    Prefixes prefixes_;
+    std::vector<Trail> trails_;
+    std::vector<Hypothesis> beam_, next_;
+    std::vector<std::pair<float, Label>> candidates_;
+    int32_t frame_ = 0, frames_left_ = 0;
+    double best_ = 0;  // The highest total in `next_`.
+    double bar_ = 0;   // What a total must reach to stay in `next_`.
+    double log_scale_ = 0;
+    bool overflowed_ = false;
+};
+
+constexpr double kLeastShareTimesWidth = 0.01;
+constexpr size_t kSecondTryWidth = 512;
+constexpr double kWholeLineMargin = 10;
+
+}  // namespace
+
+std::vector<Reading> BeamSearch::operator()(const Frames& frames) const {
+    // Under a constraint the best prefix may be a dead end, so the weak ones are all kept.
+    const bool constrained = pattern || lexicon;
+    Beam beam(*this, frames, {width, constrained ? 0 : kLeastShareTimesWidth / width});
+    std::vector<Reading> readings = beam.readings();
+    if (!beam.overflowed()) return readings;
+    if (readings.empty() && width < kSecondTryWidth) {
+        readings = Beam(*this, frames, {kSecondTryWidth}).readings();
+    }
+    if (readings.empty() || !lexicon || !lexicon->whole_line) return readings;
+    // No prefix passes on more than it holds. Following all that come near the reading in hand,
+    // however many they are, therefore finds the most probable entry.
+    const double least_score = readings[0].score() - kWholeLineMargin;
+    std::vector<Reading> exact =
+        Beam(*this, frames, {std::numeric_limits<size_t>::max(), 0, least_score}).readings();
+    for (Reading& reading : readings) {
+        const auto is_same = [&](const Reading& other) { return other.labels == reading.labels; };
+        const auto same = std::find_if(exact.begin(), exact.end(), is_same);
+        if (same == exact.end()) {
+            exact.push_back(std::move(reading));
+        } else if (same->score() < reading.score()) {
+            *same = std::move(reading);
+        }
+    }
+    std::stable_sort(exact.begin(), exact.end(),
+                     [](const Reading& a, const Reading& b) { return a.score() > b.score(); });
+    exact.resize(std::min(exact.size(), nbest));
+    return exact;
+}
+
+}  // namespace search

@@ -1,0 +1,14 @@
+// Single paths through the frames. Both readings are scored over all paths that spell their text.
+#pragma once
+
+#include "search/frames.h"
+
+namespace search {
+
+// The likeliest allowed class of each frame. `allowed` has one flag a class.
+Reading best_path(const Frames& frames, const char* allowed);
+
+// The likeliest path that spells `labels`. The score is kImpossible when there is none.
+Reading align(const Frames& frames, const std::vector<Label>& labels);
+
+}  // namespace search
