@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Annotated, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import msgspec
 import numpy as np
@@ -36,10 +36,24 @@ class Span:
     end: float
     confidence: float
 
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "text": self.text,
+            "start": round(self.start, 1),
+            "end": round(self.end, 1),
+            "confidence": round(self.confidence, 4),
+        }
+
 
 class Positions(NamedTuple):
     symbols: tuple[Span, ...] = ()
     words: tuple[Span, ...] = ()
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "words": [word.to_json() for word in self.words],
+            "symbols": [symbol.to_json() for symbol in self.symbols],
+        }
 
 
 @dataclass(frozen=True)
@@ -55,18 +69,23 @@ class Transcript:
     """Called on first use, because spans cost more than decoding and few callers want them."""
 
     @cached_property
-    def _positions(self) -> Positions:
+    def positions(self) -> Positions:
         return self.locate()
 
     @property
     def spans(self) -> tuple[Span, ...]:
         """One for each symbol of the text, spaces included."""
-        return self._positions.symbols
+        return self.positions.symbols
 
     @property
     def words(self) -> tuple[Span, ...]:
         """One for each of `text.split()`."""
-        return self._positions.words
+        return self.positions.words
+
+    def to_json(self) -> dict[str, Any]:
+        """Without the positions."""
+        score = round(self.score, 4) if math.isfinite(self.score) else None
+        return {"text": self.text, "confidence": round(self.confidence, 4), "score": score}
 
 
 class Curve(Record, frozen=True):

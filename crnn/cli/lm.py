@@ -9,6 +9,7 @@ import re
 from pathlib import Path
 
 from crnn.cli.dataset_options import tell_skipped
+from crnn.cli.outputs import check_output
 from crnn.data.dataset import read_dataset
 from crnn.data.formats import FORMATS
 from crnn.decoding.kneser_ney import DEFAULT_ORDER, estimate_arpa
@@ -39,8 +40,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    if args.output.exists() and any(map(args.output.samefile, args.sources)):
-        raise CrnnError(f"{args.output} is also a source; choose another name for the output")
+    check_output(args.output, args.sources)
     rules = _rules(args.model)
     lines = (line for path in args.sources for line in _lines(path, args.format, args.encoding))
     sentences = [rules.apply(" ".join(line.split())) for line in lines if line.strip()]

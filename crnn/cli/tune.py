@@ -7,11 +7,12 @@ import argparse
 
 from crnn.cli.dataset_options import add_dataset_arguments, dataset_from
 from crnn.cli.model_options import add_model_arguments, recognizer_from
+from crnn.cli.progress import read_samples
 from crnn.decoding.beam import DEFAULT_WIDTH, BeamDecoder
 from crnn.decoding.decoder import Decoder
 from crnn.decoding.language_model import LanguageModel, Weights
 from crnn.decoding.tuning import tune
-from crnn.errors import ALL_DONE, CrnnError, ImageError, tell
+from crnn.errors import ALL_DONE, tell
 from crnn.evaluation.counts import ErrorCounts
 from crnn.inference.recognizer import best
 
@@ -35,15 +36,9 @@ def run(args: argparse.Namespace) -> int:
     recognizer, dataset = recognizer_from(args), dataset_from(args)
     spec, count = recognizer.spec, min(len(dataset), MAX_LINES)
     samples = [dataset[index * len(dataset) // count] for index in range(count)]
-    lines, labels = [], []
-    for sample, line in zip(samples, recognizer.emissions(s.image for s in samples), strict=True):
-        if isinstance(line, ImageError):
-            tell(f"skipped {sample.id}: {line}")
-        else:
-            lines.append(line)
-            labels.append(spec.text.apply(sample.text))
-    if not lines:
-        raise CrnnError("no image of the dataset can be read")
+    read = list(read_samples(samples, recognizer.emissions))
+    lines = [emissions for _, emissions in read]
+    labels = [spec.text.apply(sample.text) for sample, _ in read]
 
     def errors(decoder: Decoder) -> ErrorCounts:
         texts = (spec.text.apply(best(readings).text) for readings in decoder.decode_many(lines))

@@ -30,7 +30,7 @@ class _Grams(NamedTuple):
     suffix: Ints
     """The same without its first token."""
     token: Ints
-    count: Ints
+    counts: Ints
 
 
 def estimate_arpa(sentences: Sequence[str], order: int) -> Iterator[str]:
@@ -73,9 +73,9 @@ def _count(tokens: Ints, size: int, order: int) -> list[_Grams]:
 def _adjusted_counts(orders: list[_Grams]) -> Iterator[Ints]:
     """Below the top order, an n-gram counts the different tokens before it, if there can be any."""
     for grams, longer in pairwise(orders):
-        before = np.bincount(longer.suffix, minlength=len(grams.count))
-        yield np.where(before, before, grams.count)
-    yield orders[-1].count.copy()
+        before = np.bincount(longer.suffix, minlength=len(grams.counts))
+        yield np.where(before, before, grams.counts)
+    yield orders[-1].counts.copy()
 
 
 def _discounts(counts: Ints) -> Floats:

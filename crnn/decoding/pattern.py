@@ -55,7 +55,7 @@ def compile_pattern(regex: Regex, alphabet: Alphabet, direction: Direction) -> _
         targets, finals = _explore(0, list(ids), onward, regex.finals.__contains__)
     else:
         walk = _RightToLeft(regex, list(ids))
-        targets, finals = _explore(0, list(ids), walk.onward, walk.is_final)
+        targets, finals = _explore(walk.start, list(ids), walk.onward, walk.is_final)
     needs = _distances(targets, finals)
     if 0 not in needs:
         raise CrnnError(
@@ -71,6 +71,8 @@ class _RightToLeft:
     Whether the punctuation near them turns with them depends on the context, so both ways are
     accepted here, and the decoder checks each finished reading against the pattern itself.
     """
+
+    start: int | _Run = 0
 
     def __init__(self, regex: Regex, groups: list[_Group]) -> None:
         self._regex = regex

@@ -137,8 +137,14 @@ def test_weights_out_of_range(load, weights):
         BeamDecoder(Alphabet("act"), lm=load(ARPA), **weights)
 
 
-@pytest.mark.parametrize(("name", "words"), [("turtle.lm", "GO FORWARD"), ("100.lm.gz", "of the")])
-def test_files_of_the_cmu_toolkits(shared_data, name, words):
+@pytest.mark.parametrize(
+    ("name", "words", "kenlm_score"),
+    [
+        ("turtle.lm", "NINETY GO FORWARD FIVE QUARTER BACKWARD", -12.5915),
+        ("100.lm.gz", "no observation there there should be on aug thirty", -17.8907),
+    ],
+)
+def test_files_of_the_cmu_toolkits(shared_data, name, words, kenlm_score):
     model = LanguageModel(shared_data / "arpa" / name)
     assert not model.is_of_characters
-    assert model.score(words.split()) > model.score(words.split()[::-1]) > -20
+    assert model.score(words.split()) == pytest.approx(kenlm_score, abs=1e-4)
