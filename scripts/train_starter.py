@@ -97,7 +97,7 @@ def with_accents(rng: Random, text: str) -> str:
     return "".join(rng.choice(forms[s]) if s in forms and rng.random() < 0.2 else s for s in text)
 
 
-def main() -> int:
+def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
@@ -112,11 +112,11 @@ def main() -> int:
     install_fonts(fonts)
     corpus.write_text(text, encoding="utf-8")
     if args.no_train:
-        return 0
+        return
     sources = [f"dataset.synth.fonts='{fonts}'", f"dataset.synth.corpus='{corpus}'"]
     train = [sys.executable, "-m", "crnn.train", "+experiment=starter"]
     os.execv(sys.executable, [*train, *sources, *args.overrides])
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    main()

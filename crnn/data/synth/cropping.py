@@ -3,7 +3,6 @@
 from random import Random
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from crnn.data.synth.glyphs import Type
 from crnn.lines import Pixels
@@ -20,6 +19,11 @@ def ink_rows(line: Pixels, type_: Type, tight: bool) -> tuple[int, int]:
     if tight and bottom - top > 0.45 * type_.size:
         return top, bottom
     return min(top, type_.top), max(bottom, type_.top + type_.size)
+
+
+def least_columns(text: str, page: Pixels) -> int:
+    """Any narrower, and a network would have too few frames for the label."""
+    return int(page.shape[1] * len(text) / 5) + 1
 
 
 def with_margins(line: Pixels, top: int, bottom: int, left: int, right: int) -> Pixels:
@@ -39,11 +43,13 @@ def paste(page: Pixels, ink: Pixels, column: int, row: int) -> None:
 
 def bend(page: Pixels, rise: float, bow: float, spare: int) -> Pixels:
     """Shift the columns along a slope and an arc, and cut off `spare` rows."""
-    along = np.linspace(-0.5, 0.5, len(page), dtype=np.float32)
+    along = np.arange(len(page)) / len(page) - 0.5
     curve = along * (rise + 4 * bow * along)
     curve += spare / 2 + 0.5 - (curve.min() + curve.max()) / 2
-    windows = sliding_window_view(page, page.shape[1] - spare, axis=1)
-    bent: Pixels = windows[np.arange(len(page)), curve.astype(np.intp)]
+    columns, rows = page.shape
+    shape = columns, spare + 1, rows - spare
+    windows = np.ndarray(shape, np.uint8, page, strides=(rows, 1, 1))  # A column at every shift.
+    bent: Pixels = windows[np.arange(columns), curve.astype(np.intp)]
     return bent
 
 

@@ -12,10 +12,10 @@ from crnn.data.sample import Sample
 from crnn.data.synth.faces import Face
 from crnn.data.synth.fonts import Fonts
 from crnn.data.synth.glyphs import can_shape, type_of
-from crnn.data.synth.options import Style, SynthOptions, listed
+from crnn.data.synth.options import Medium, Style, SynthOptions, listed
 from crnn.data.synth.printed import render_clean, render_print
 from crnn.data.synth.scene import render_scene
-from crnn.data.synth.scripts import is_invisible, is_mark, needs_shaping
+from crnn.data.synth.scripts import is_invisible, is_mark, is_typable, needs_shaping
 from crnn.data.synth.texts import Material, Texts
 from crnn.errors import CrnnError, tell
 from crnn.text import Direction, direction_of
@@ -34,13 +34,13 @@ class Rendering:
     size: int
     direction: Direction
     style: Style
-    typed: bool
+    medium: Medium
     seed: int
 
     def open(self) -> Image.Image:
         line = Random(self.seed), self.text, type_of(self.face, self.size), self.direction
         if self.style == "print":
-            return render_print(*line, self.typed)
+            return render_print(*line, typed=self.medium == "typed")
         return render_scene(*line) if self.style == "scene" else render_clean(*line)
 
 
@@ -56,14 +56,15 @@ class SyntheticDataset(Sequence[Sample]):
         self._options, self._seed, self._length = options, seed, length
         material = Material(options)
         wanted = material.symbols if symbols is None else frozenset(symbols)
-        self.fonts = Fonts(listed(options.fonts), wanted)
+        self.fonts = Fonts(listed(options.fonts), wanted, 1 if options.style == "scene" else 8)
         self.symbols = "".join(sorted(self.fonts.symbols))
         """Every symbol that a line can have."""
         _check_coverage(wanted, self.fonts.symbols)
         _check_shaping(self.symbols)
         self._texts = Texts(options, material, self.symbols)
         self._direction = direction_of([self.symbols])
-        self._typed_share = _TYPED_SHARE * (options.style == "print")
+        typable = sum(map(is_typable, self.symbols)) > 0.8 * len(self.symbols)
+        self._typed_share = _TYPED_SHARE * (options.style == "print" and typable)
 
     def __len__(self) -> int:
         return self._length
@@ -80,7 +81,8 @@ class SyntheticDataset(Sequence[Sample]):
         options, rng = self._options, Random(f"{self._seed}/{index}")
         for _ in range(_ATTEMPTS):
             typed = rng.random() < self._typed_share
-            text = self._texts.line(rng, typed)
+            medium: Medium = "sign" if options.style == "scene" else "typed" if typed else "typeset"
+            text = self._texts.line(rng, medium)
             if all(map(is_invisible, text)) or is_mark(text[0]):
                 continue
             # Few fonts imitate typewriters, so others are also typed, fitted to one pitch.
@@ -88,7 +90,7 @@ class SyntheticDataset(Sequence[Sample]):
             if face and type_of(face, options.size).shows(text):
                 seed = rng.getrandbits(64)
                 image = Rendering(
-                    text, face, options.size, self._direction, options.style, typed, seed
+                    text, face, options.size, self._direction, options.style, medium, seed
                 )
                 return Sample(f"synthetic/{self._seed}/{index}", text, image, origin=face.path)
         raise CrnnError(

@@ -51,7 +51,11 @@ def read_faces(path: str, wanted: frozenset[str]) -> list[tuple[Face, frozenset[
     """Each face that shows any of the wanted symbols, with those that it shows."""
     with open(path, "rb") as file:
         collection = file.read(4) == b"ttcf"
-        members = TTCollection(file, lazy=True).fonts if collection else [TTFont(file, lazy=True)]
+        members = (
+            TTCollection(file, shareTables=True, lazy=True).fonts
+            if collection
+            else [TTFont(file, lazy=True)]
+        )
         return [
             found
             for index, tables in enumerate(members)
@@ -85,7 +89,7 @@ def _faces_of(
     ligatures = tuple(letters for letters, one in LIGATURES.items() if ord(one) in glyph_names)
     monospaced = has_latin and font.getlength("i") == font.getlength("m")
     family, style = font.getname()
-    instances = font.get_variation_names() if "fvar" in tables else []
+    instances: list[bytes | None] = [*font.get_variation_names()] if "fvar" in tables else []
     return [
         (
             Face(

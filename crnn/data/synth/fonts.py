@@ -28,14 +28,13 @@ _SYSTEM_FOLDERS = (
     "${WINDIR}/Fonts",
     "${LOCALAPPDATA}/Microsoft/Windows/Fonts",
 )
-_PLAIN_WEIGHT = 8
-"""How much more often a family's plain faces are used than its italic and bold ones."""
 
 
 class Fonts:
     """The faces that show any of the wanted symbols. A set of faces is a bit mask."""
 
-    def __init__(self, places: Iterable[str], wanted: frozenset[str]) -> None:
+    def __init__(self, places: Iterable[str], wanted: frozenset[str], plain_weight: int) -> None:
+        """Plain faces are chosen `plain_weight` times as often as italic or bold ones."""
         self.faces: list[Face] = []
         self._showing: dict[str, int] = {}
         for path in dict.fromkeys(path for place in places for path in font_files(place)):
@@ -47,7 +46,7 @@ class Fonts:
         self._monospaced = sum(face.monospaced << bit for bit, face in enumerate(self.faces))
         # Families count alike, however many faces they come in.
         totals: Counter[tuple[str, bool]] = Counter()
-        weights = [_PLAIN_WEIGHT if face.plain else 1 for face in self.faces]
+        weights = [plain_weight if face.plain else 1 for face in self.faces]
         for face, weight in zip(self.faces, weights, strict=True):
             totals[face.family, face.monospaced] += weight
         self._weights = [

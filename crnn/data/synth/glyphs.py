@@ -5,7 +5,8 @@ setting one in a line is a single copy of bytes.
 """
 
 import math
-from functools import cache, lru_cache
+from collections.abc import Callable, Hashable
+from functools import cache, cached_property, lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -26,6 +27,26 @@ class Glyph(NamedTuple):
     advance: float
 
 
+class GlyphCache:
+    """Sets of glyphs by key. When their ink passes `limit` bytes, it starts afresh."""
+
+    def __init__(self, limit: int) -> None:
+        self._limit, self._used = limit, 0
+        self._sets: dict[Hashable, dict[str, Glyph]] = {}
+
+    def get(self, key: Hashable, text: str, make: Callable[[str], Glyph]) -> dict[str, Glyph]:
+        if self._used > self._limit:
+            self._sets, self._used = {}, 0
+        glyphs = self._sets.setdefault(key, {})
+        for symbol in set(text).difference(glyphs):
+            glyphs[symbol] = make(symbol)
+            self._used += len(glyphs[symbol].ink)
+        return glyphs
+
+
+GLYPHS = GlyphCache(limit=256 << 20)
+
+
 class Type:
     """A face at the size where its ascenders and descenders span `size` rows."""
 
@@ -38,46 +59,53 @@ class Type:
         self._em = size / (face.ascent + face.descent)
         self.baseline = self.top + round(face.ascent * self._em)
 
-    def glyph(self, symbol: str) -> Glyph:
-        return _glyph(self, symbol)
+    def glyphs(self, text: str) -> dict[str, Glyph]:
+        """At least those of the text. One that the font draws wrongly has no ink."""
+        return GLYPHS.get(self, text, self._glyph)
 
     def shows(self, text: str) -> bool:
-        """A font can list a symbol and yet draw nothing for it, or its box for missing ones."""
-        try:
-            wrong = (b"", _glyph(self, _NO_SUCH_SYMBOL).ink)
-            return all(_glyph(self, s).ink not in wrong or is_invisible(s) for s in set(text))
-        except OSError:  # A damaged outline.
-            return False
+        glyphs = self.glyphs(text)
+        return all(glyphs[symbol].ink or is_invisible(symbol) for symbol in set(text))
 
     def shaped(self, text: str, direction: Direction) -> Pixels:
-        ink, _ = self.draw(text, self.font(shaping=True), direction)
-        return ink
+        font = self.font(shaping=True)
+        return self._draw(text, font, font.getlength(text, direction=direction), direction)[0]
 
     def font(self, shaping: bool = False) -> ImageFont.FreeTypeFont:
         return _open_font(self.face.path, self.face.index, self.face.instance, self._em, shaping)
 
-    def draw(
-        self, text: str, font: ImageFont.FreeTypeFont, direction: Direction | None = None
+    def _glyph(self, symbol: str) -> Glyph:
+        """A font can list a symbol and yet draw nothing for it, or its box for missing ones."""
+        glyph = self._as_drawn(symbol)
+        return glyph._replace(ink=b"") if glyph.ink == self._missing else glyph
+
+    @cached_property
+    def _missing(self) -> bytes:
+        return self._as_drawn(_NO_SUCH_SYMBOL).ink
+
+    def _as_drawn(self, symbol: str) -> Glyph:
+        font = self.font()
+        try:
+            advance = font.getlength(symbol)
+            ink, left = self._draw(symbol, font, advance, None)
+        except OSError:  # A damaged outline.
+            return Glyph(b"", 0, 0)
+        return Glyph(ink.tobytes(), left, advance)
+
+    def _draw(
+        self, text: str, font: ImageFont.FreeTypeFont, advance: float, direction: Direction | None
     ) -> tuple[Pixels, int]:
         """The columns that have ink, and the distance from the pen to the first."""
-        pen = 2 * self.size
-        width = math.ceil(font.getlength(text, direction=direction)) + 2 * pen
-        canvas = Image.new("L", (width, self.rows))
+        pen = self.size
+        canvas = Image.new("L", (math.ceil(advance) + 2 * pen, self.rows))
         draw = ImageDraw.Draw(canvas)
         draw.text((pen, self.baseline), text, 255, font, anchor="ls", direction=direction)
         left, _, right, _ = canvas.getbbox() or (pen, 0, pen, 0)
         return np.asarray(canvas).T[left:right], left - pen
 
 
-_open_font = lru_cache(maxsize=1024)(open_font)
+_open_font = lru_cache(maxsize=2048)(open_font)
 type_of = lru_cache(maxsize=4096)(Type)
-
-
-@lru_cache(maxsize=100_000)
-def _glyph(type_: Type, symbol: str) -> Glyph:
-    font = type_.font()
-    ink, left = type_.draw(symbol, font)
-    return Glyph(ink.tobytes(), left, font.getlength(symbol))
 
 
 @lru_cache(maxsize=100_000)

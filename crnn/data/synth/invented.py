@@ -40,12 +40,12 @@ class Invented:
             elif symbol.isalpha() and script(symbol) != "Zyyy":
                 groups[script(symbol)] += symbol
         self._syllables = " " in allowed and (self._capitals or self._lower)
-        if not self._syllables:  # Codes and numbers, in which anything may stand anywhere.
-            others = (s for s in symbols if s.isascii() or not (s.isalpha() or is_mark(s)))
-            groups["Latn"] += "".join(
-                s for s in others if s not in groups["Latn"] and not is_invisible(s)
-            )
-        self._groups = [(name, letters) for name, letters in groups.items() if letters]
+        self._digits = [symbol for symbol in symbols if symbol.isdecimal()]
+        if not groups or ("Latn" in groups and not self._syllables):
+            # Codes and numbers, in which anything may stand anywhere.
+            others = (s for s in symbols if not (s.isalpha() or is_mark(s) or is_invisible(s)))
+            groups["Latn"] += "".join(others)
+        self._groups = list(groups.items())
         self._sizes = [len(letters) for _, letters in self._groups]
 
     def line(self, rng: Random, length: int) -> str:
@@ -57,6 +57,8 @@ class Invented:
         while length > 0:
             if name == "Latn" and self._syllables:
                 word = self._latin_word(rng, capital or rng.random() < 0.1)
+            elif self._digits and rng.random() < 0.06:
+                word = "".join(rng.choices(self._digits, k=rng.randint(1, 4)))
             else:
                 word = self._any_word(rng, letters, self._marks[name] + self._marks["Zinh"])
             stop = rng.choice(self._stops) if self._stops and rng.random() < 0.15 else ""

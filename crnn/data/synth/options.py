@@ -8,6 +8,8 @@ from crnn.errors import CrnnError
 from crnn.records import Record, Share
 
 Style = Literal["clean", "print", "scene"]
+Medium = Literal["typeset", "typed", "sign"]
+"""What carries one line. It decides the punctuation, the capitals, the font and the wear."""
 OneOrMore = str | tuple[str, ...]
 Length = Annotated[int, msgspec.Meta(ge=1, le=1000)]
 

@@ -5,7 +5,7 @@ from random import Random
 import numpy as np
 from PIL import Image
 
-from crnn.data.synth.cropping import crop_from_page, ink_rows, with_margins
+from crnn.data.synth.cropping import crop_from_page, ink_rows, least_columns, with_margins
 from crnn.data.synth.glyphs import Type
 from crnn.data.synth.setting import Spacing, set_line
 from crnn.data.synth.wear import impress, on_paper, scan
@@ -27,12 +27,13 @@ def render_print(
     line = set_line(rng, text, type_, direction, _typed(rng) if typed else _typeset(rng))
     underline = rng.random() < (0.07 if typed else 0.03) and "_" not in text
     page = crop_from_page(rng, line, type_, typed, underline)
-    if rng.random() < 0.5:  # A narrower or wider cut of the face.
-        columns = max(1, round(len(page) * rng.uniform(0.78, 1.08 if typed else 1.18)))
+    cut = rng.uniform(0.78, 1.08 if typed else 1.18) if rng.random() < 0.45 else 1
+    columns = max(round(len(page) * cut), least_columns(text, page))
+    if columns != len(page):  # A narrower or wider cut of the face.
         image = Image.fromarray(page).resize((page.shape[1], columns), Image.Resampling.BILINEAR)
         page = np.asarray(image)
     grey = on_paper(rng, impress(rng, page, type_.size, typed))
-    return scan(rng, _upright(~grey if rng.random() < 0.03 else grey), type_.size, odds=0.12)
+    return scan(rng, _upright(~grey if rng.random() < 0.03 else grey), type_.size, odds=0.09)
 
 
 def _typeset(rng: Random) -> Spacing:
@@ -57,4 +58,4 @@ def _typed(rng: Random) -> Spacing:
 
 
 def _upright(columns: Pixels) -> Image.Image:
-    return Image.fromarray(columns).transpose(Image.Transpose.TRANSPOSE)
+    return Image.fromarray(np.ascontiguousarray(columns.T))

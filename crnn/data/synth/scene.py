@@ -18,15 +18,14 @@ def render_scene(rng: Random, text: str, type_: Type, direction: Direction) -> I
     spaced_out = rng.random() < 0.12
     tracking = rng.uniform(0.1, 0.5) if spaced_out else rng.triangular(-0.04, 0.12, 0.01)
     line = set_line(rng, text, type_, direction, Spacing(tracking))
-    ink = _seen_askew(rng, _boxed(rng, line, type_), type_.size).astype(np.float32) / 255
+    ink = _seen_askew(rng, _boxed(rng, line, type_), type_.size).astype(np.float32)
+    ink /= 255
     if rng.random() < 0.35:  # Lettering is bolder than most text faces.
         ink = _grown(ink)
-    planes = _painted(rng, ink, type_.size)
-    for _ in range(rng.choices((0, 1, 3), (45, 35, 20))[0]):
-        planes = [_blurred(plane) for plane in planes]
-    noise = texture(rng, ink.shape, rng.choice((0, 0.7))) * (9 * rng.random() ** 2)
-    bands = [Image.fromarray((plane + noise).clip(0, 255).astype(np.uint8)) for plane in planes]
-    image = Image.merge("RGB", bands).transpose(Image.Transpose.TRANSPOSE)
+    colours = _painted(rng, ink, type_.size)
+    colours += texture(rng, ink.shape, rng.choice((0, 0.7))) * (9 * rng.random() ** 2)
+    planes = colours.clip(0, 255).astype(np.uint8)
+    image = Image.merge("RGB", [Image.fromarray(plane.T) for plane in planes])
     return scan(rng, image, type_.size, odds=0.4)
 
 
@@ -66,14 +65,14 @@ def _seen_askew(rng: Random, page: Pixels, size: int) -> Pixels:
         *(rows + far, columns + forward),
         *(rows + near, -back),
     )
-    shape = rows, max(1, round((columns + abs(lean)) * rng.uniform(0.65, 1.25)))
+    shape = rows, max(1, round((columns + abs(lean)) * rng.uniform(0.6, 1.15)))
     image = Image.fromarray(page)
     return np.asarray(
         image.transform(shape, Image.Transform.QUAD, corners, Image.Resampling.BILINEAR)
     )
 
 
-def _painted(rng: Random, ink: Field, size: int) -> list[Field]:
+def _painted(rng: Random, ink: Field, size: int) -> Field:
     """Red, green and blue: a background, a shadow or an outline, the letters, then the light."""
     contrast = rng.triangular(45, 255, 170)
     dark = rng.uniform(0, 255 - contrast)
@@ -91,27 +90,23 @@ def _painted(rng: Random, ink: Field, size: int) -> list[Field]:
     if rng.random() < 0.3:  # Edges, as of bricks and panels.
         clutter = (4 * clutter).clip(-1, 1)
     clutter = clutter * (0.2 * contrast * rng.random() ** 2)
-    planes = [clutter + level for level in _colour(rng, ground)]
+    colours = clutter + _colour(rng, ground)
+    blur = rng.choices((0, 1, 3), (45, 35, 20))[0]
     for mask, grey in layers:
-        for plane, level in zip(planes, _colour(rng, grey), strict=True):
-            plane += mask * (level - plane)
-    light = 1 + texture(rng, ink.shape, 20) * (0.15 * rng.random() ** 2)
-    return [plane * light for plane in planes]
+        for _ in range(blur):
+            mask = soften(mask) / 16
+        colours += mask * (_colour(rng, grey) - colours)
+    colours += colours * (texture(rng, ink.shape, 20) * (0.15 * rng.random() ** 2))
+    return colours
 
 
-def _colour(rng: Random, grey: float) -> tuple[float, float, float]:
+def _colour(rng: Random, grey: float) -> Field:
     """A colour that turns into this grey, so that the text stays legible without colour."""
     room = min(grey, 255 - grey) * rng.random()
     red, blue = rng.uniform(-room, room), rng.uniform(-room, room)
-    return grey + red, grey - (0.299 * red + 0.114 * blue) / 0.587, grey + blue
+    green = -(0.299 * red + 0.114 * blue) / 0.587
+    return np.array((grey + red, grey + green, grey + blue), np.float32).reshape(3, 1, 1)
 
 
 def _grown(ink: Field) -> Field:
     return np.minimum(soften(ink) / 6, 1)
-
-
-def _blurred(plane: Field) -> Field:
-    # `soften` takes what lies beyond the edge for 0.
-    mean = plane.mean()
-    blurred: Field = soften(plane - mean) / 16 + mean
-    return blurred

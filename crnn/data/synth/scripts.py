@@ -36,6 +36,12 @@ def needs_shaping(symbol: str) -> bool:
 
 
 @cache
+def is_typable(symbol: str) -> bool:
+    """Whether it fits the narrow cell of a typewriter."""
+    return not needs_shaping(symbol) and unicodedata.east_asian_width(symbol) not in ("W", "F")
+
+
+@cache
 def changes_form(symbol: str) -> bool:
     """Whether a font needs substitution rules to draw it within a word."""
     return script(symbol) not in _SIDE_BY_SIDE | _EAST_ASIAN | _ONE_FORM

@@ -8,15 +8,14 @@ import numpy as np
 
 from crnn.data.synth.faces import LIGATURES
 from crnn.data.synth.glyphs import Glyph, Type, kerning
-from crnn.data.synth.scripts import needs_shaping
-from crnn.data.synth.typewriter import MACHINES, typebar
+from crnn.data.synth.scripts import is_typable, needs_shaping
+from crnn.data.synth.typewriter import typebars
 from crnn.lines import Pixels
 from crnn.text import Direction, _line_direction
 
 # Looking up every pair is slow, and these are the ones that move by a pixel or more.
 _KERNED = re.compile(r"(?=([AFLPTVWY][^ ]|[rvwy][.,]))")
 _BEFORE_HIGH_STOP = re.compile(r"[^\W\d][;:?!](?: |$)")
-_END_OF_ALPHABETS = "\u2200"  # Beyond lie symbols too wide for a typewriter's cell.
 _SENTENCE_END = re.compile(r"(?<=[.?!:;]) ")
 
 
@@ -46,14 +45,10 @@ def set_line(rng: Random, text: str, type_: Type, direction: Direction, spacing:
         for letters in type_.face.ligatures:
             if letters in text and type_.shows(LIGATURES[letters]):
                 text = text.replace(letters, LIGATURES[letters])
-    if spacing.typed and max(text) < _END_OF_ALPHABETS:
-        machine = rng.randrange(MACHINES) if type_.face.monospaced else 0
-        glyphs = {symbol: typebar(type_, symbol, machine) for symbol in set(text)}
-    else:
-        glyphs = {symbol: type_.glyph(symbol) for symbol in set(text)}
-    if " " in glyphs:
-        glyphs[" "] = Glyph(b"", 0, _space_width(glyphs[" "].advance, type_.size, spacing))
-    line = [glyphs[symbol] for symbol in text]
+    on_typewriter = spacing.typed and (text.isascii() or all(map(is_typable, text)))
+    glyphs = typebars(rng, type_, text) if on_typewriter else type_.glyphs(text)
+    space = Glyph(b"", 0, _space_width(glyphs[" "], type_.size, spacing)) if " " in text else None
+    line = [space if space and symbol == " " else glyphs[symbol] for symbol in text]
 
     gaps = [spacing.tracking * type_.size] * len(text)
     if not spacing.typed and not type_.face.monospaced and rng.random() < 0.7:
@@ -65,28 +60,29 @@ def set_line(rng: Random, text: str, type_: Type, direction: Direction, spacing:
     return _compose(rng, line, gaps, spacing.wobble * type_.size, type_.rows)
 
 
-def _space_width(natural: float, size: int, spacing: Spacing) -> float:
+def _space_width(natural: Glyph, size: int, spacing: Spacing) -> float:
     """However tight the line, a space must stand out from the gaps between letters."""
-    return max(natural * spacing.word, size * (0.2 + 1.5 * max(spacing.tracking, 0)))
+    return max(natural.advance * spacing.word, size * (0.2 + 1.5 * max(spacing.tracking, 0)))
 
 
 def _compose(rng: Random, line: list[Glyph], gaps: list[float], wobble: float, rows: int) -> Pixels:
     """Glyphs can overlap, so each goes to the first layer where its place is still free."""
     layers: list[bytearray] = []
-    pen = float(rows)  # Room for a first glyph that reaches back.
+    pen, random = rows + 0.5, rng.random  # Room for a first glyph that reaches back.
     for (ink, left, advance), gap in zip(line, gaps, strict=True):
         if ink:
-            start = round(pen + left) * rows
             if wobble:
-                start += round(wobble * (rng.random() - rng.random())) * rows
-                start += round(wobble * (rng.random() - rng.random()))
+                start = int(pen + left + wobble * (random() - random())) * rows
+                start += int(0.5 + rows + wobble * (random() - random()))
+            else:
+                start = int(pen + left) * rows
             for layer in layers:
                 if len(layer) <= start:
+                    layer += bytes(start - len(layer))
+                    layer += ink
                     break
             else:
-                layers.append(layer := bytearray())
-            layer += bytes(max(start - len(layer), 0))
-            layer += ink
+                layers.append(bytearray(max(start, 0)) + ink)
         pen += advance + gap
     columns = max(map(len, layers)) // rows + 1
     merged = np.zeros(columns * rows, np.uint8)

@@ -8,7 +8,7 @@ from random import Random
 
 from crnn.alphabet import NAMED
 from crnn.data.synth.invented import Invented
-from crnn.data.synth.options import OneOrMore, SynthOptions, listed
+from crnn.data.synth.options import Medium, OneOrMore, SynthOptions, listed
 from crnn.data.synth.patterns import Pattern
 from crnn.data.synth.scripts import is_mark
 from crnn.data.synth.variation import Variation
@@ -61,32 +61,32 @@ class Texts:
         self._invented = Invented(symbols)
         counts = material.counts or Counter(self._invented.line(Random(0), 5000))
         self._variation = Variation(symbols, counts)
-        self._sources: list[Callable[[Random, bool], str]] = [
+        self._sources: list[Callable[[Random, Medium], str]] = [
             *[self._from_corpus] * bool(self._corpus),
             *[self._from_words] * bool(self._words),
             *[self._from_pattern] * bool(self._patterns),
         ]
 
-    def line(self, rng: Random, typed: bool) -> str:
-        """One line, which may be empty. `typed` asks for a typewriter's punctuation."""
+    def line(self, rng: Random, medium: Medium) -> str:
+        """One line, which may be empty."""
         invent = not self._sources or rng.random() < self._options.invented
         source = self._from_alphabet if invent else rng.choice(self._sources)
-        text = " ".join(filter(None, source(rng, typed).split(" ")))
+        text = " ".join(filter(None, source(rng, medium).split(" ")))
         # An accent that now follows a letter would merge with it when the label is normalised.
         composed = unicodedata.normalize("NFC", text)
         return composed if self._allowed.issuperset(composed) else text
 
-    def _from_words(self, rng: Random, typed: bool) -> str:
+    def _from_words(self, rng: Random, medium: Medium) -> str:
         return rng.choice(self._words)
 
-    def _from_pattern(self, rng: Random, typed: bool) -> str:
+    def _from_pattern(self, rng: Random, medium: Medium) -> str:
         return rng.choice(self._patterns).line(rng)
 
-    def _from_alphabet(self, rng: Random, typed: bool) -> str:
+    def _from_alphabet(self, rng: Random, medium: Medium) -> str:
         length = self._length(rng)
-        return self._running(rng, self._invented.line(rng, length + 1), length, typed)
+        return self._running(rng, self._invented.line(rng, length + 1), length, medium)
 
-    def _from_corpus(self, rng: Random, typed: bool) -> str:
+    def _from_corpus(self, rng: Random, medium: Medium) -> str:
         corpus, length = self._corpus, self._length(rng)
         start = rng.randrange(len(corpus))
         space = corpus.rfind(" ", max(start - _LONGEST_WORD, 0), start)
@@ -94,20 +94,22 @@ class Texts:
             start = space + 1
         while start and is_mark(corpus[start]):
             start -= 1
-        return self._running(rng, corpus[start : start + length + _LONGEST_WORD], length, typed)
+        return self._running(rng, corpus[start : start + length + _LONGEST_WORD], length, medium)
 
     def _length(self, rng: Random) -> int:
         return rng.randint(self._options.min_length, self._options.max_length)
 
-    def _running(self, rng: Random, text: str, length: int, typed: bool) -> str:
+    def _running(self, rng: Random, text: str, length: int, medium: Medium) -> str:
         options = self._options
         text = self._cut(rng, text, length)
         if rng.random() < options.vary:
             text = self._variation.varied(rng, text)
         if rng.random() < options.rare:
             text = self._variation.with_rare(rng, text)
-        if typed:
+        if medium == "typed":
             text = self._variation.typed(text)
+        elif medium == "sign":
+            text = self._variation.lettered(rng, text)
         text = self._cut(rng, text, options.max_length)
         return text if len(text.strip()) >= options.min_length else ""
 

@@ -1,21 +1,25 @@
 """Typewriter faces, of which few exist as fonts, derived from the fonts at hand."""
 
-from functools import lru_cache
 from random import Random
 
 import numpy as np
 from PIL import Image
 
-from crnn.data.synth.glyphs import Glyph, Type
+from crnn.data.synth.glyphs import GLYPHS, Glyph, Type
 
-MACHINES = 10
+_MACHINES = 10
 """Derived from each monospaced face. Machine 0 keeps the font's own proportions."""
 
 
-@lru_cache(maxsize=50_000)
-def typebar(type_: Type, symbol: str, machine: int) -> Glyph:
+def typebars(rng: Random, type_: Type, text: str) -> dict[str, Glyph]:
+    """The text's glyphs on one machine."""
+    machine = rng.randrange(_MACHINES) if type_.face.monospaced else 0
+    return GLYPHS.get((type_, machine), text, lambda symbol: _typebar(type_, symbol, machine))
+
+
+def _typebar(type_: Type, symbol: str, machine: int) -> Glyph:
     """The glyph at a fixed pitch, with this machine's x-height and its own slight misalignment."""
-    glyph, size = type_.glyph(symbol), type_.size
+    glyph, size = type_.glyphs(symbol)[symbol], type_.size
     ink = np.frombuffer(glyph.ink, np.uint8).reshape(-1, type_.rows)
     pitch = glyph.advance if type_.face.monospaced else 0.62 * size
     if not len(ink) or (type_.face.monospaced and not machine):

@@ -1,5 +1,6 @@
 """Making running text cover more than its source does."""
 
+import string
 import unicodedata
 from collections import Counter
 from itertools import accumulate
@@ -11,6 +12,7 @@ from crnn.data.synth.scripts import is_east_asian, is_mark
 _FIGURES = ("number",) * 5 + ("date", "date", "amount", "code", "time")
 _PAIRS = ("()", "()", "()", "[]", '""', '""', "''", "“”", "‘’", "«»", "„“", "《》", "（）")
 _JOINERS = ("-", "-", " - ", "--", "—", " — ", " – ", "/", ": ", "; ", "... ", " & ")
+_PROSE_MARKS = ".,;:!?-'\"‘’“”"
 _TYPEWRITER_KEYS = {"‘’‚": "'", "“”„": '"', "–": "-", "—": "--", "…": "..."}
 
 
@@ -44,9 +46,9 @@ class Variation:
             for _ in range(rng.choice((1, 1, 2, 3))):
                 words.insert(rng.randint(0, len(words)), rng.choice(self._figures).line(rng))
         elif change == "pair" and self._pairs:
-            opening, closing = rng.choice(self._pairs)
-            words[at] = opening + words[at]
-            words[end - 1] += closing
+            pair = rng.choice(self._pairs)
+            words[at] = pair[0] + words[at]
+            words[end - 1] += pair[1]
         elif change == "joiner" and self._joiners:
             words[at : at + 2] = [rng.choice(self._joiners).join(words[at : at + 2])]
         else:
@@ -65,6 +67,13 @@ class Variation:
     def typed(self, text: str) -> str:
         """With the quotes and dashes that a typewriter has."""
         return text.translate(self._keys)
+
+    def lettered(self, rng: Random, text: str) -> str:
+        """As on a sign: mostly in capitals, and mostly without punctuation."""
+        if rng.random() < 0.85:
+            text = text.strip(_PROSE_MARKS)
+        recase = rng.choices((str.upper, string.capwords, str), (55, 27, 18))[0]
+        return self._if_allowed(recase(text), text)
 
     def _placed(self, rng: Random, text: str, symbol: str) -> str:
         base = unicodedata.normalize("NFD", symbol)[0]
