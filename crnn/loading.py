@@ -11,7 +11,7 @@ from crnn.decoding.options import DecoderOptions, make_decoder
 from crnn.errors import CrnnError, tell
 from crnn.inference.batching import BATCH_SIZE, Engine
 from crnn.inference.graph import build_graph
-from crnn.inference.hardware import core_count, has_gpu
+from crnn.inference.hardware import has_gpu, thread_count
 from crnn.inference.onnx_engine import onnx_engine, read_onnx
 from crnn.inference.recognizer import Recognizer
 from crnn.lines import Pixels
@@ -20,8 +20,6 @@ from crnn.weights import Weights, find_model, read_weights
 
 GPU_BATCH_SIZE = 64
 MAX_THREADS = 256
-DEFAULT_THREADS = 16
-"""Beyond this, threads mostly wait for Python's lock while each holds its own buffers."""
 
 
 def load(
@@ -53,7 +51,7 @@ def load(
         engine,
         # The recognizer's own threads each decode their lines.
         make_decoder(spec, decoder or DecoderOptions(), threads=1),
-        threads or min(core_count(), DEFAULT_THREADS),
+        threads or thread_count(),
         batch_size or (GPU_BATCH_SIZE if gpu_engine else BATCH_SIZE),
     )
 

@@ -18,3 +18,11 @@ def shared_data():
     if not folder.is_dir():
         pytest.skip("../shared/data is absent")
     return folder
+
+
+@pytest.fixture(scope="session")
+def painted(tmp_path_factory):
+    """The file of a model that reads what `tests.painted.paint` draws."""
+    from tests.painted import write_painted_model
+
+    return write_painted_model(tmp_path_factory.mktemp("painted") / "model.safetensors")

@@ -16,7 +16,7 @@ def add_model_arguments(parser: argparse.ArgumentParser) -> None:
         help="a run folder, .onnx, .safetensors or .ckpt (default: the starter model)",
     )
     add("--device", default="auto", help="cpu, cuda or cuda:N (default: a GPU if there is one)")
-    add("--threads", type=int, metavar="N", help="default: one for each core")
+    add("--threads", type=int, metavar="N", help="default: one for each core, up to 8")
     add("--batch-size", type=int, metavar="N", help="changes speed and memory, never results")
 
 

@@ -4,6 +4,9 @@ import ctypes
 import os
 import sys
 
+USEFUL_THREADS = 8
+"""Beyond this, threads mostly wait for Python's lock while each holds its own buffers."""
+
 
 def has_gpu() -> bool:
     """Asks the NVIDIA driver, which honours CUDA_VISIBLE_DEVICES."""
@@ -16,8 +19,7 @@ def has_gpu() -> bool:
     return not failed and count.value > 0
 
 
-def core_count() -> int:
-    """The cores that this process may use."""
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+def thread_count() -> int:
+    """One for each core that this process may use, while more still help."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(cores or 1, USEFUL_THREADS)

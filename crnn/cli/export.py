@@ -1,0 +1,79 @@
+"""Write a model as ONNX, after comparing it with the torch network.
+
+--int8 makes it faster and smaller, and prints the CER before and after.
+"""
+
+import argparse
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from crnn.cli.outputs import check_output
+from crnn.cli.progress import read_samples
+from crnn.errors import ALL_DONE, CrnnError, tell
+
+if TYPE_CHECKING:
+    import onnx
+
+    from crnn.data.sample import Sample
+    from crnn.spec import ModelSpec
+
+EXAMPLE = "crnn export --model runs/mine -o mine-int8.onnx --int8"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--model", default="starter", help="a run folder, .safetensors or .ckpt")
+    add("-o", "--output", type=Path, required=True, metavar="FILE.onnx")
+    add("--int8", action="store_true", help="quantise the weights and the arithmetic")
+    add(
+        "--dataset",
+        nargs="+",
+        default=[],
+        help="labelled lines to calibrate and measure --int8 on (default: the run's own)",
+    )
+
+
+def run(args: argparse.Namespace) -> int:
+    from crnn.inference.export import checked_graph, write_onnx
+    from crnn.loading import load_weights
+    from crnn.model.engine import torch_engine
+    from crnn.weights import find_model
+
+    if args.output.suffix.lower() != ".onnx":
+        raise CrnnError(f"the output's name must end in .onnx, and {args.output} does not")
+    if args.dataset and not args.int8:
+        raise CrnnError("--dataset is only used with --int8")
+    check_output(args.output, args.dataset)
+    file = find_model(args.model)
+    spec, weights = load_weights(file)
+    model = checked_graph(spec, weights, torch_engine(spec, weights), args.output)
+    if args.int8:
+        from crnn.inference.int8 import quantize
+        from crnn.inference.trial_lines import calibration_lines, trial_samples
+
+        samples, origin = trial_samples(args.dataset, file.parent, spec)
+        quantized = quantize(model, spec, calibration_lines(samples, spec.geometry))
+        before, after = (_cer(spec, each, samples, args.output) for each in (model, quantized))
+        print(f"CER {before:.2%} in float32, {after:.2%} in int8, on {len(samples):,} {origin}")
+        model = quantized
+    write_onnx(args.output, model)
+    tell(f"wrote {args.output}")
+    return ALL_DONE
+
+
+def _cer(
+    spec: "ModelSpec", model: "onnx.ModelProto", samples: "Sequence[Sample]", path: Path
+) -> float:
+    from crnn.decoding.options import DecoderOptions, make_decoder
+    from crnn.evaluation.counts import ErrorCounts
+    from crnn.evaluation.scoring import score
+    from crnn.inference.hardware import thread_count
+    from crnn.inference.onnx_engine import onnx_engine
+    from crnn.inference.recognizer import Recognizer, best
+
+    decoder = make_decoder(spec, DecoderOptions())
+    recognizer = Recognizer(spec, onnx_engine(spec, model, path), decoder, thread_count())
+    read = read_samples(samples, recognizer.readings)
+    lines = (score(sample, best(readings), spec.text.apply) for sample, readings in read)
+    return sum((line.counts for line in lines if line.label), ErrorCounts()).cer

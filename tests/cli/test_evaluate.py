@@ -1,0 +1,58 @@
+import json
+
+import pytest
+from lxml import html
+
+from crnn.cli.main import main
+from tests.painted import write_lines, write_painted_model
+
+
+def evaluate(capsys, *arguments):
+    assert main(["evaluate", "--json", *map(str, arguments)]) == 0
+    out, err = capsys.readouterr()
+    return json.loads(out), err
+
+
+def test_rates_are_of_the_corpus_after_the_text_rules(painted, tmp_path, capsys):
+    lines = {"a.png": ("é b", " e\u0301  b"), "b.png": ("x", "€"), "c.png": ("ab cd", "ab cde")}
+    write_lines(tmp_path, lines | {"corrupt.png": ("a", "a")})
+    (tmp_path / "corrupt.png").write_bytes(b"")
+    result, err = evaluate(capsys, tmp_path, "--model", painted)
+    figures = [result[key] for key in ("cer", "wer", "line_accuracy", "samples", "skipped")]
+    assert figures == pytest.approx([2 / 10, 2 / 5, 1 / 3, 3, 1])
+    assert "corrupt.png" in err
+
+
+def test_scene_text(painted, tmp_path, capsys):
+    lines = {"a.png": ("Café!", "CAFE"), "b.png": ("no", "now"), "c.png": ("?", "!")}
+    result, _ = evaluate(capsys, write_lines(tmp_path, lines), "--model", painted, "--scene-text")
+    assert (result["line_accuracy"], result["samples"], result["skipped"]) == (0.5, 2, 1)
+
+
+def test_no_readable_image_is_an_error(painted, tmp_path):
+    write_lines(tmp_path, {"a.png": ("a", "a")})
+    (tmp_path / "a.png").write_bytes(b"")
+    assert main(["evaluate", str(tmp_path), "--model", painted]) == 2
+
+
+def test_the_report_is_self_contained_and_escaped(painted, tmp_path, capsys):
+    attack = "<script>{{7*7}}</script>"
+    lines = {"a&b/1.png": (attack + "rn", attack + "m"), "c/2.png": ("ok", "ok")}
+    report = tmp_path / "new" / "report.html"
+    evaluate(capsys, write_lines(tmp_path / "data", lines), "--model", painted, "--report", report)
+    page = html.parse(report)
+    assert not page.xpath("//script | //link")
+    assert [source[:11] for source in page.xpath("//@src")] == ["data:image/"]
+    assert [each.text_content() for each in page.xpath("//dd[del]")] == [attack + "m"]
+    assert page.xpath("//del/text() | //ins/text()") == ["m", "rn"]
+    rows = [[cell.text_content().strip() for cell in row] for row in page.xpath("//tr")]
+    assert ["m", "rn", "1"] in rows
+    assert ["a&b", "1", "8.00%", "100.00%", "0.0%"] in rows
+
+
+@pytest.mark.parametrize(("label", "directions"), [("اب", []), ("ات", ["rtl"] * 3)])
+def test_the_report_runs_right_to_left(tmp_path, capsys, label, directions):
+    model = write_painted_model(tmp_path / "rtl.safetensors", "rtl")
+    data = write_lines(tmp_path / "data", {"a.png": ("اب", label)}, "rtl")
+    evaluate(capsys, data, "--model", model, "--report", tmp_path / "report.html")
+    assert html.parse(tmp_path / "report.html").xpath("//dd/@dir") == directions
