@@ -20,7 +20,7 @@ from crnn.results import Calibration, Emissions, Transcript
 from crnn.text import Direction, TextRules
 
 DEFAULT_WIDTH = 16
-MAX_WIDTH = 100_000
+MAX_WIDTH = 10_000
 
 
 class BeamDecoder:

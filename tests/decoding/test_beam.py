@@ -124,6 +124,25 @@ def test_the_narrowest_beam_finds_the_most_probable_entry(seed, entries):
     assert [reading.score for reading in found] == pytest.approx(expected, abs=1e-3)
 
 
+@given(seeds, st.floats(-2, 4), st.booleans())
+def test_the_best_entries_under_other_options(folder, seed, bonus, of_words):
+    path = write_character_model(folder / "entries.arpa", ["ab a", "abba"])
+    if of_words:
+        path.write_text(arpa_text(WORDS))
+    entries = ["a", "ab", "a ab", "bba", "b a", "ba", "abab", "ac", "a b a"]
+    options = {"lm": path, "lm_weight": 1, "insertion_bonus": bonus, "allow": "ab "}
+    log_probs = random_log_probs(seed, 5, "ab c")
+    everything = BeamDecoder(Alphabet("ab c"), WIDE, pattern="a.*", **options)(log_probs)
+    expected = [(each.text, each.score) for each in everything if each.text in entries]
+    options |= {"pattern": "a.*", "lexicon": entries, "whole_line": True}
+    assert_same_ranking(BeamDecoder(Alphabet("ab c"), 2, **options)(log_probs), dict(expected[:2]))
+
+
+def test_an_entry_too_improbable_for_a_double_is_still_found():
+    decoder = BeamDecoder(Alphabet("ab"), lexicon=["b"], whole_line=True)
+    assert decoder(peaked("a" * 200, "ab"))[0].text == "b"
+
+
 @given(seeds, st.integers(1, 8))
 def test_a_narrow_beam_never_overstates_or_repeats(seed, width):
     log_probs = random_log_probs(seed, 5, "abc")
@@ -179,8 +198,8 @@ def test_threads_change_nothing():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"width": 0}, "from 1 to 100,000"),
-        ({"width": 10**9}, "from 1 to 100,000"),
+        ({"width": 0}, "from 1 to 10,000"),
+        ({"width": 10**9}, "from 1 to 10,000"),
         ({"nbest": 17}, "beam width, 16"),
         ({"lm_weight": 0.5}, "need --lm"),
         ({"whole_line": True}, "needs --lexicon"),

@@ -1,5 +1,6 @@
 #include "search/beam.h"
 
+#include "search/entries.h"
 #include "search/prefixes.h"
 
 namespace search {
@@ -27,17 +28,16 @@ struct Limits {
     // Once the beam has overflowed, hypotheses below this share of the best are dropped. Until then
     // nothing is, so a beam that holds every prefix is exact.
     double least_share = 0;
-    double least_score = kImpossible;
 };
 
 // One pass over one line.
 class Beam {
 public:
     Beam(const BeamSearch& search, const Frames& frames, Limits limits)
-        : search_(search), frames_(frames), limits_(limits), prefixes_(search) {
-        if (prefixes_[Prefixes::kEmpty].needs > frames.count) return;
-        beam_.push_back({Prefixes::kEmpty, kNone, {}, 1, 0});
-        prefixes_[Prefixes::kEmpty].slot = 0;
+        : search_(search), frames_(frames), limits_(limits), rules_(search), prefixes_(rules_) {
+        if (prefixes_[PrefixTree::kEmpty].needs > frames.count) return;
+        beam_.push_back({PrefixTree::kEmpty, kNone, {}, 1, 0});
+        prefixes_[PrefixTree::kEmpty].slot = 0;
         for (int32_t done = 0; done < frames.count && !beam_.empty(); ++done) {
             frames_left_ = frames.count - 1 - done;
             frame_ = search.backwards ? frames_left_ : done;
@@ -84,7 +84,7 @@ private:
         next_.clear();
         best_ = 0;
         for (const Hypothesis& old : beam_) {
-            const Prefix& prefix = prefixes_[old.prefix];
+            const PrefixTree::Node& prefix = prefixes_[old.prefix];
             if (prefix.needs > frames_left_) continue;
             if (prefix.label != cached_label) repeat = probability(cached_label = prefix.label);
             Hypothesis next{old.prefix, old.earlier, old.mark, old.total() * blank,
@@ -107,21 +107,21 @@ private:
     // Adds the prefixes that are new to the beam, likely labels first, so that the bar rises early.
     void extend_prefixes() {
         bar_ = std::numeric_limits<double>::min();
-        if (limits_.least_score != kImpossible)
-            raise_bar(std::exp(limits_.least_score - log_scale_));
         raise_bar(0);
         double strongest = 0;
         for (const Hypothesis& old : beam_) {
             strongest = std::max(strongest, old.total() * prefixes_[old.prefix].ceiling);
         }
         candidates_.clear();
-        frames_.each_at_least(frame_, static_cast<float>(std::log(bar_ / strongest)),
-                              [&](Label label) {
-                                  if (label != kBlank && search_.allowed[label])
-                                      candidates_.emplace_back(-frames_[frame_][label], label);
-                              });
-        std::sort(candidates_.begin(), candidates_.end());
-        for (const auto& [cost, label] : candidates_) {
+        const auto cutoff = static_cast<float>(std::log(bar_ / strongest));
+        frames_.each_at_least(frame_, cutoff, [&](Label label) {
+            if (label == kBlank || !search_.allowed[label]) return;
+            candidates_.emplace_back(frames_[frame_][label], label);
+        });
+        std::make_heap(candidates_.begin(), candidates_.end());
+        for (; !candidates_.empty(); candidates_.pop_back()) {
+            std::pop_heap(candidates_.begin(), candidates_.end());
+            const Label label = candidates_.back().second;
             const double emission = probability(label);
             if (strongest * emission < bar_) break;
             for (const Hypothesis& old : beam_)
@@ -132,8 +132,7 @@ private:
 
     void extend(const Hypothesis& old, Label label, double paths) {
         if (paths * prefixes_[old.prefix].ceiling < bar_) return;
-        int32_t id = prefixes_.child(old.prefix, label);
-        if (id == kNone) id = prefixes_.grow(old.prefix, label, bar_ / paths);
+        const int32_t id = prefixes_.child(old.prefix, label, bar_ / paths);
         if (id == kNone || prefixes_[id].slot != kNone || prefixes_[id].needs > frames_left_)
             return;
         Hypothesis next{id, kNone, {}, 0, paths * prefixes_[id].gain};
@@ -177,9 +176,7 @@ private:
         log_scale_ += std::log(best_);
     }
 
-    double ending(const Hypothesis& last) {
-        return search_.scorer ? search_.scorer->finish(prefixes_[last.prefix].scorer) : 0;
-    }
+    double ending(const Hypothesis& last) { return rules_.finish(prefixes_[last.prefix]); }
 
     Reading trace(const Hypothesis& last) {
         Reading reading;
@@ -204,7 +201,8 @@ private:
     const BeamSearch& search_;
     const Frames& frames_;
     const Limits limits_;
-    Prefixes prefixes_;
+    Rules rules_;
+    PrefixTree prefixes_;
     std::vector<Trail> trails_;
     std::vector<Hypothesis> beam_, next_;
     std::vector<std::pair<float, Label>> candidates_;
@@ -217,38 +215,19 @@ private:
 
 constexpr double kLeastShareTimesWidth = 0.01;
 constexpr size_t kSecondTryWidth = 512;
-constexpr double kWholeLineMargin = 10;
 
 }  // namespace
 
 std::vector<Reading> BeamSearch::operator()(const Frames& frames) const {
+    if (lexicon && lexicon->whole_line) {
+        if (auto entries = best_entries(*this, frames); !entries.empty()) return entries;
+    }
     // Under a constraint the best prefix may be a dead end, so the weak ones are all kept.
     const bool constrained = pattern || lexicon;
     Beam beam(*this, frames, {width, constrained ? 0 : kLeastShareTimesWidth / width});
     std::vector<Reading> readings = beam.readings();
-    if (!beam.overflowed()) return readings;
-    if (readings.empty() && width < kSecondTryWidth) {
-        readings = Beam(*this, frames, {kSecondTryWidth}).readings();
-    }
-    if (readings.empty() || !lexicon || !lexicon->whole_line) return readings;
-    // No prefix passes on more than it holds. Following all that come near the reading in hand,
-    // however many they are, therefore finds the most probable entry.
-    const double least_score = readings[0].score() - kWholeLineMargin;
-    std::vector<Reading> exact =
-        Beam(*this, frames, {std::numeric_limits<size_t>::max(), 0, least_score}).readings();
-    for (Reading& reading : readings) {
-        const auto is_same = [&](const Reading& other) { return other.labels == reading.labels; };
-        const auto same = std::find_if(exact.begin(), exact.end(), is_same);
-        if (same == exact.end()) {
-            exact.push_back(std::move(reading));
-        } else if (same->score() < reading.score()) {
-            *same = std::move(reading);
-        }
-    }
-    std::stable_sort(exact.begin(), exact.end(),
-                     [](const Reading& a, const Reading& b) { return a.score() > b.score(); });
-    exact.resize(std::min(exact.size(), nbest));
-    return exact;
+    if (!readings.empty() || !beam.overflowed() || width >= kSecondTryWidth) return readings;
+    return Beam(*this, frames, {kSecondTryWidth}).readings();
 }
 
 }  // namespace search

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <map>
+#include <unordered_map>
 
 #include "search/trie.h"
 
@@ -37,6 +38,9 @@ struct Lexicon {
             needs[trie[node].parent] = std::min(needs[trie[node].parent], needs[node] + 1);
         }
         if (!whole_line) needs[Trie::kRoot] = 0;
+        for (size_t label = 1; label < this->symbols.size(); ++label) {
+            labels[this->symbols[label]] = static_cast<Label>(label);
+        }
     }
 
     void follow(int32_t node, Label label, States& reached) const {
@@ -50,6 +54,7 @@ struct Lexicon {
     Flags separators;            // By label.
     bool whole_line;             // Exactly one entry, and no separators.
     std::vector<int32_t> needs;  // By node.
+    std::unordered_map<char32_t, Label> labels;
 };
 
 // Makes an automaton deterministic as far as one line explores it. A set of one state keeps that

@@ -46,14 +46,14 @@ double sum_paths(const Frames& frames, const Lattice& lattice, double known_path
     return std::max(known_path, last ? log_add(alpha[last], alpha[last - 1]) : alpha[last]);
 }
 
-// Merges the repeats of a path, drops its blanks and scores the text that is left.
+// Merges the repeats of a path and drops its blanks. The score is that of this one path.
 Reading collapse(const Frames& frames, const std::vector<Label>& path) {
     Reading reading;
-    double path_score = 0;
+    reading.optical = 0;
     for (int32_t frame = 0; frame < frames.count; ++frame) {
         const Label label = path[frame];
         const float log_prob = frames[frame][label];
-        path_score += log_prob;
+        reading.optical += log_prob;
         if (label == kBlank) continue;
         if (frame && label == path[frame - 1]) {
             Mark& mark = reading.marks.back();
@@ -63,26 +63,15 @@ Reading collapse(const Frames& frames, const std::vector<Label>& path) {
             reading.marks.push_back({frame, frame, log_prob});
         }
     }
-    reading.optical = sum_paths(frames, {reading.labels}, path_score);
     return reading;
 }
 
-}  // namespace
-
-Reading best_path(const Frames& frames, const char* allowed) {
-    std::vector<Label> path(frames.count);
-    for (int32_t frame = 0; frame < frames.count; ++frame) {
-        const float* row = frames[frame];
-        Label best = kBlank;
-        frames.each_at_least(frame, row[kBlank], [&](Label label) {
-            if (allowed[label] && row[label] > row[best]) best = label;
-        });
-        path[frame] = best;
-    }
-    return collapse(frames, path);
+Reading with_all_paths(const Frames& frames, Reading reading) {
+    reading.optical = sum_paths(frames, {reading.labels}, reading.optical);
+    return reading;
 }
 
-Reading align(const Frames& frames, const std::vector<Label>& labels) {
+Reading viterbi(const Frames& frames, const std::vector<Label>& labels) {
     const Lattice lattice{labels};
     const int32_t states = lattice.states();
     std::vector<uint8_t> steps(static_cast<size_t>(frames.count) * states);
@@ -105,6 +94,29 @@ Reading align(const Frames& frames, const std::vector<Label>& labels) {
         state -= steps[static_cast<size_t>(frame) * states + state];
     }
     return collapse(frames, path);
+}
+
+}  // namespace
+
+Reading best_path(const Frames& frames, const char* allowed) {
+    std::vector<Label> path(frames.count);
+    for (int32_t frame = 0; frame < frames.count; ++frame) {
+        const float* row = frames[frame];
+        Label best = kBlank;
+        frames.each_at_least(frame, row[kBlank], [&](Label label) {
+            if (allowed[label] && row[label] > row[best]) best = label;
+        });
+        path[frame] = best;
+    }
+    return with_all_paths(frames, collapse(frames, path));
+}
+
+Reading align(const Frames& frames, const std::vector<Label>& labels) {
+    return with_all_paths(frames, viterbi(frames, labels));
+}
+
+std::vector<Mark> likeliest_marks(const Frames& frames, const std::vector<Label>& labels) {
+    return viterbi(frames, labels).marks;
 }
 
 }  // namespace search

@@ -1,4 +1,4 @@
-// The tree of texts that one search has kept, and what the models make of each.
+// The start of a text, and what a search's language model and constraints make of it.
 #pragma once
 
 #include <cmath>
@@ -8,13 +8,9 @@
 namespace search {
 
 struct Prefix {
-    int32_t parent = kNone;
-    Label label = kBlank;
+    Label label = kBlank;  // The last one.
     int32_t length = 0;
-    int32_t first_child = kNone;
-    int32_t next_sibling = kNone;
-    int32_t slot = kNone;  // Its place in the beam, while it has one.
-    int32_t needs = 0;     // Symbols still to be written before the constraints let it end.
+    int32_t needs = 0;  // Symbols still to be written before the constraints let it end.
     int32_t pattern = 0;
     int32_t lexicon = 0;
     Scorer::State scorer{};
@@ -23,45 +19,38 @@ struct Prefix {
     double ceiling = 1;   // The most that `gain` can be in a child.
 };
 
-class Prefixes {
+// Serves one line.
+class Rules {
 public:
-    static constexpr int32_t kEmpty = 0;
+    explicit Rules(const BeamSearch& search)
+        : search_(search), pattern_(search.pattern.get()), lexicon_(search.lexicon.get()) {}
 
-    explicit Prefixes(const BeamSearch& search)
-        : search_(search), pattern_(search.pattern.get()), lexicon_(search.lexicon.get()) {
+    Prefix start() const {
         Prefix empty;
-        if (search.scorer) empty.scorer = search.scorer->start();
+        if (search_.scorer) empty.scorer = search_.scorer->start();
         look_ahead(empty);
-        nodes_.reserve(1024);
-        nodes_.push_back(empty);
+        return empty;
     }
 
-    Prefix& operator[](int32_t id) { return nodes_[id]; }
-
-    int32_t child(int32_t parent, Label label) const {
-        int32_t id = nodes_[parent].first_child;
-        while (id != kNone && nodes_[id].label != label) id = nodes_[id].next_sibling;
-        return id;
-    }
-
-    // Adds a child, unless a constraint forbids it or the scorer's gain is below `least_gain`.
-    int32_t grow(int32_t parent, Label label, double least_gain) {
-        const Prefix& from = nodes_[parent];
-        Prefix next{parent, label, from.length + 1, kNone, from.first_child};
+    // False if a constraint forbids the label, or the scorer's gain is below `least_gain`.
+    bool write(const Prefix& from, Label label, Prefix& next, double least_gain = 0) {
+        next = {label, from.length + 1};
         if (search_.pattern) next.pattern = pattern_.step(from.pattern, label);
         if (search_.lexicon) next.lexicon = lexicon_.step(from.lexicon, label);
-        if (next.pattern == kNone || next.lexicon == kNone) return kNone;
+        if (next.pattern == kNone || next.lexicon == kNone) return false;
         if (search_.scorer) {
             next.scorer = from.scorer;
             const double score = search_.scorer->write(next.scorer, label);
             next.language = from.language + score;
             next.gain = std::exp(score);
-            if (next.gain < least_gain) return kNone;
+            if (next.gain < least_gain) return false;
         }
         look_ahead(next);
-        const auto id = static_cast<int32_t>(nodes_.size());
-        nodes_.push_back(next);
-        return nodes_[parent].first_child = id;
+        return true;
+    }
+
+    double finish(const Prefix& prefix) const {
+        return search_.scorer ? search_.scorer->finish(prefix.scorer) : 0;
     }
 
 private:
@@ -74,7 +63,40 @@ private:
     const BeamSearch& search_;
     Walk<Pattern> pattern_;
     Walk<Lexicon> lexicon_;
-    std::vector<Prefix> nodes_;
+};
+
+// The prefixes that a beam has held. One that drops out and comes back keeps its id.
+class PrefixTree {
+public:
+    static constexpr int32_t kEmpty = 0;
+
+    struct Node : Prefix {
+        int32_t parent = kNone;
+        int32_t next_sibling = kNone;
+        int32_t first_child = kNone;
+        int32_t slot = kNone;  // Its place in the beam, while it has one.
+    };
+
+    explicit PrefixTree(Rules& rules) : rules_(rules) {
+        nodes_.reserve(1024);
+        nodes_.push_back({rules.start()});
+    }
+
+    Node& operator[](int32_t id) { return nodes_[id]; }
+
+    // Adds the child if need be. kNone if the rules refuse it.
+    int32_t child(int32_t parent, Label label, double least_gain) {
+        int32_t id = nodes_[parent].first_child;
+        while (id != kNone && nodes_[id].label != label) id = nodes_[id].next_sibling;
+        Prefix next;
+        if (id != kNone || !rules_.write(nodes_[parent], label, next, least_gain)) return id;
+        nodes_.push_back({next, parent, nodes_[parent].first_child});
+        return nodes_[parent].first_child = static_cast<int32_t>(nodes_.size()) - 1;
+    }
+
+private:
+    Rules& rules_;
+    std::vector<Node> nodes_;
 };
 
 }  // namespace search

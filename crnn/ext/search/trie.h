@@ -50,6 +50,8 @@ public:
     }
 
     int32_t size() const { return static_cast<int32_t>(nodes_.size()); }
+    int32_t depth() const { return nodes_.back().depth; }
+    char32_t symbol(int32_t node) const { return symbols_[node]; }
     const Node& operator[](int32_t node) const { return nodes_[node]; }
 
     int32_t child(int32_t node, char32_t symbol) const {
