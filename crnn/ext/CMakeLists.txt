@@ -13,8 +13,22 @@ if(CRNN_SANITIZE)
   add_link_options(-fsanitize=address,undefined)
 endif()
 
-add_subdirectory(loss)
-add_subdirectory(search)
+foreach(module loss search)
+  add_subdirectory(${module})
+
+  # The digests by which __init__.py knows a stale module. The CUDA files are compiled on first use.
+  file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
+       ${module}/*.cpp ${module}/*.h ${module}/*.hpp)
+  list(FILTER sources EXCLUDE REGEX "/cuda_")
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${sources})
+  set(listing ${CMAKE_CURRENT_BINARY_DIR}/_${module}.sha256)
+  file(WRITE ${listing} "")
+  foreach(source ${sources})
+    file(SHA256 ${CMAKE_CURRENT_SOURCE_DIR}/${source} digest)
+    file(APPEND ${listing} "${digest}  ${source}\n")
+  endforeach()
+  install(FILES ${listing} DESTINATION crnn/ext)
+endforeach()
 
 # An installed package carries the Hydra configs; a checkout reads its own.
 install(DIRECTORY ../../configs DESTINATION crnn)

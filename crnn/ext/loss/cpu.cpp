@@ -14,6 +14,8 @@ namespace {
 
 // Sums are made in blocks of this many vectors, lest one large term swallow many small ones.
 constexpr int SUM_BLOCK = 16;
+// A sample's rows lie too far apart for the processor to fetch the next by itself.
+constexpr int FRAMES_AHEAD = 3;
 
 template <class Real>
 CTC_INLINE Real peak_of(const Real* row, int classes) {
@@ -25,19 +27,26 @@ CTC_INLINE Real peak_of(const Real* row, int classes) {
     return lane_of<Real>(largest_of_lanes(peak), 0);
 }
 
-template <class Real>
-CTC_INLINE Real sum_of_exps(const Real* row, int classes, Real peak) {
+// Fetches the row `ahead` meanwhile.
+template <class Real, class Score>
+CTC_INLINE Real sum_of_exps(const Real* row, int classes, Real peak, const Score* ahead) {
     using Vector = VectorOf<Real>;
     constexpr int width = LANES<Vector>;
     const int whole = classes / width * width;
     Vector sum = real_exp(load_first(row + whole, classes - whole) - peak);
+    Vector block{};
     for (int c = 0; c < whole;) {
-        Vector block{};
         for (int i = 0; i < SUM_BLOCK && c < whole; ++i, c += width) {
+            prefetch(ahead + c);
             block += real_exp(load(row + c) - peak);
         }
+        // What rounding leaves out of the sum starts the next block.
+        const Vector before = sum;
         sum += block;
+        block -= sum - before;
     }
+    prefetch(ahead + whole);
+    prefetch(ahead + classes - 1);
     return lane_of<Real>(sum_of_lanes(sum), 0);
 }
 
@@ -80,7 +89,8 @@ struct Kernel {
         for (int t = 0; t < sample.frames; ++t) {
             const Real* row = read_row(job, t, n, buffer);
             const Real peak = peak_of(row, job.classes);
-            const Real sum = sum_of_exps(row, job.classes, peak);
+            const int later = t + FRAMES_AHEAD < sample.frames ? t + FRAMES_AHEAD : t;
+            const Real sum = sum_of_exps(row, job.classes, peak, scores_of<Score>(job, later, n));
             Real* record = records[t];
             record[Record::PEAK] = peak;
             record[Record::INVERSE_SUM] = 1 / sum;

@@ -53,6 +53,8 @@ CTC_INLINE Vector window(Vector low, Vector high) {
     return window<First>(low, high, std::make_integer_sequence<int, LANES<Vector>>{});
 }
 
+CTC_INLINE void prefetch(const void* address) { __builtin_prefetch(address); }
+
 #else
 
 using Floats = float;
@@ -65,6 +67,8 @@ template <int First, class Vector>
 CTC_INLINE Vector window(Vector low, Vector high) {
     return First ? high : low;
 }
+
+CTC_INLINE void prefetch(const void*) {}
 
 #endif
 

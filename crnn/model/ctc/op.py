@@ -20,7 +20,7 @@ def apply(
 ) -> Tensor:
     loss: Tensor
     if _is_plain(scores):
-        loss = _Direct.apply(scores, (targets, input_lengths, target_lengths, options))  # type: ignore[no-untyped-call]
+        loss = _Direct.apply(scores, (targets, input_lengths, target_lengths, options))
     else:
         lengths = torch.as_tensor(input_lengths), torch.as_tensor(target_lengths)
         loss, _ = forward_op(scores, targets, *lengths, *options)
@@ -95,7 +95,8 @@ def _backward(ctx: Any, upstream: Tensor) -> Tensor:
     # Under create_graph, the operator refuses a second derivative that would else be silently 0.
     direct = _is_plain(upstream) and not torch.is_grad_enabled()
     gradient = _gradient if direct else backward_op
-    return gradient(*ctx.saved_tensors, upstream, options.blank, options.reduction)
+    scores, saved = ctx.saved_tensors
+    return gradient(scores, saved, upstream, options.blank, options.reduction)
 
 
 def _keep_for_op(ctx: Any, inputs: tuple[Any, ...], output: tuple[Tensor, Tensor]) -> None:
