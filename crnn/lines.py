@@ -14,6 +14,8 @@ Pixels = NDArray[np.uint8]
 
 MAX_LINE_WIDTH = 100_000
 """Columns after scaling: about 5,000 symbols of print."""
+LEAST_CONTRAST = 32
+"""Grey levels. An emptier image is not stretched further, which would only raise its noise."""
 
 
 class Geometry(Record, frozen=True):
@@ -63,17 +65,20 @@ def prepare(image: Image.Image, geometry: Geometry) -> Line:
 def _as_ink(pixels: Pixels) -> Pixels:
     cumulative = np.bincount(pixels.ravel(), minlength=256).cumsum() / pixels.size
     dark, median, light = np.searchsorted(cumulative, (0.01, 0.5, 0.99))
-    # Most of a line is background, so the median lies nearer to that end.
-    paper, ink = (light, dark) if light - median <= median - dark else (dark, light)
-    span = np.copysign(max(abs(ink - paper), 32), ink - paper)
+    # Most of a line is background, and so is most of its rim. Bold type cut close fools the first
+    # test and a black frame the second, so light text on dark has to pass both.
+    middle = (dark + light) / 2
+    on_dark = median < middle and np.median(pixels[:, [0, -1]]) < middle
+    paper, ink = (dark, light) if on_dark else (light, dark)
+    span = max(abs(ink - paper), LEAST_CONTRAST) * (1 if on_dark else -1)
     table = np.clip((np.arange(256) - paper) * (255 / span), 0, 255).astype(np.uint8)
     return table.take(pixels)
 
 
-def stack(lines: list[Pixels]) -> tuple[Pixels, NDArray[np.int64]]:
+def stack(lines: list[Pixels], columns: int = 0) -> tuple[Pixels, NDArray[np.int64]]:
     """Pad lines on the right into [N, channels, height, width], and give their true widths."""
     widths = np.array([line.shape[-1] for line in lines], dtype=np.int64)
-    images = np.zeros((len(lines), *lines[0].shape[:2], widths.max()), dtype=np.uint8)
+    images = np.zeros((len(lines), *lines[0].shape[:2], max(widths.max(), columns)), dtype=np.uint8)
     for image, line, width in zip(images, lines, widths, strict=True):
         image[..., :width] = line
     return images, widths

@@ -1,0 +1,2 @@
+name: ascii
+path: null

@@ -1,0 +1,2 @@
+name: latin
+path: null

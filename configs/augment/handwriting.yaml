@@ -1,0 +1,13 @@
+stretch: 0.12
+zoom: 0.12
+shift: 0.05
+slope: 0.1
+slant: 0.15
+elastic: 0.02
+margin: 0.33
+blur: 1.0
+stroke: 1.1
+contrast: 0.2
+noise: 0.1
+erase: 0.0
+invert: 0.0

@@ -1,0 +1,13 @@
+stretch: 0.0
+zoom: 0.0
+shift: 0.0
+slope: 0.0
+slant: 0.0
+elastic: 0.0
+margin: 0.0
+blur: 0.0
+stroke: 0.0
+contrast: 0.0
+noise: 0.0
+erase: 0.0
+invert: 0.0

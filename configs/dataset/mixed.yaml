@@ -1,0 +1,7 @@
+defaults:
+  - files
+  - _self_
+
+synthetic_share: 0.5
+synth:
+  style: print

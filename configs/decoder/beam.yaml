@@ -1,0 +1,2 @@
+kind: beam
+width: 16

@@ -1,0 +1,1 @@
+kind: null  # Greedy, unless another option needs the beam.

@@ -1,0 +1,67 @@
+"""Samples as the network needs them, decoded once where memory allows."""
+
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from crnn.data.examples import to_example
+from crnn.data.sample import Sample, Skipped
+from crnn.lines import Pixels
+from crnn.spec import ModelSpec
+
+OVERHEAD_BYTES = 500
+"""Python's own cost for an entry, which matters for words."""
+CHUNK = 32
+"""Neighbours go to one thread, since they may be cut from the same page."""
+
+
+class Pair(NamedTuple):
+    pixels: Pixels
+    labels: NDArray[np.int32]
+
+    @property
+    def width(self) -> int:
+        return int(self.pixels.shape[-1])
+
+
+class Cache:
+    def __init__(self, samples: Sequence[Sample], spec: ModelSpec, megabytes: float) -> None:
+        self.samples = samples
+        self.spec = spec
+        self.room = megabytes * 2**20
+        self._kept: dict[int, Pair | Skipped] = {}
+
+    def __len__(self) -> int:
+        return len(self.samples)
+
+    def __getitem__(self, index: int) -> Pair | Skipped:
+        if kept := self._kept.get(index):
+            return kept
+        example = to_example(self.samples[index], self.spec)
+        if isinstance(example, Skipped):
+            return example
+        pair = Pair(example.line.pixels, np.array(example.labels, np.int32))
+        if self.room > 0:
+            self._kept[index] = pair
+            self.room -= pair.pixels.nbytes + pair.labels.nbytes + OVERHEAD_BYTES
+        return pair
+
+    @property
+    def is_complete(self) -> bool:
+        return len(self._kept) == len(self)
+
+    def load(self, indices: Sequence[int], threads: int) -> list[Skipped]:
+        """Decode these samples now, and return the unusable ones."""
+
+        def unusable(start: int) -> dict[int, Skipped]:
+            results = ((index, self[index]) for index in indices[start : start + CHUNK])
+            return {index: result for index, result in results if isinstance(result, Skipped)}
+
+        with ThreadPoolExecutor(threads) as pool:
+            chunks = list(pool.map(unusable, range(0, len(indices), CHUNK)))
+        faults = {index: fault for chunk in chunks for index, fault in chunk.items()}
+        self._kept.update(faults)
+        return list(faults.values())

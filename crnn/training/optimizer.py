@@ -1,0 +1,90 @@
+"""The optimisers. Each parameter group keeps its full rate in `peak_lr`."""
+
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from crnn.model.network import Network
+from crnn.training.config import OptimizerConfig
+from crnn.training.hardware import has_fast_bfloat16
+
+ADAM_SHARE = 0.5
+"""The rate of the parameters that Muon leaves to AdamW, as a share of its own."""
+MOMENTUM = 0.95
+BETAS = (0.9, 0.99)
+# Steep polynomials: three bring singular values from a hundredth of the norm to near 1.
+NEWTON_SCHULZ = ((8.2, -23.6, 17.3), (4.1, -2.95, 0.545), (3.3, -2.45, 0.5))
+
+
+def make_optimizer(network: Network, config: OptimizerConfig) -> torch.optim.Optimizer:
+    optimizer: torch.optim.Optimizer
+    parameters, decay = network.parameters(), config.weight_decay
+    if config.name == "muon":
+        optimizer = Muon(network, config.lr, decay)
+    elif config.name == "adamw":
+        optimizer = torch.optim.AdamW(parameters, config.lr, BETAS, weight_decay=decay, fused=True)
+    else:
+        optimizer = torch.optim.Adadelta(parameters, config.lr, weight_decay=decay, foreach=True)
+    for group in optimizer.param_groups:
+        group["peak_lr"] = group["lr"]
+    return optimizer
+
+
+class Muon(torch.optim.AdamW):
+    """Orthogonalised momentum for the hidden layers' matrices, and AdamW for the rest.
+
+    `torch.optim.Muon` takes no convolution kernels, and always works in bfloat16, which most CPUs
+    only emulate.
+    """
+
+    def __init__(self, network: Network, lr: float, weight_decay: float) -> None:
+        hidden = [*network.convs[1:].parameters(), *network.recurrent.parameters()]
+        matrices = [parameter for parameter in hidden if parameter.ndim > 1]
+        chosen = set(matrices)
+        rest = [parameter for parameter in network.parameters() if parameter not in chosen]
+        groups = [
+            {"params": matrices, "lr": lr, "weight_decay": weight_decay},
+            {"params": rest, "lr": lr * ADAM_SHARE},
+        ]
+        super().__init__(groups, betas=BETAS, weight_decay=0, foreach=True)
+        self._dtype = torch.bfloat16 if has_fast_bfloat16(rest[0].device) else torch.float32
+
+    def step(self, closure: Callable[[], Any] | None = None) -> Any:  # type: ignore[override]
+        loss = closure() if closure else None
+        matrices = self.param_groups[0]
+        with torch.no_grad():
+            for parameter in matrices["params"]:
+                self._orthogonal_step(parameter, matrices["lr"], matrices["weight_decay"])
+                parameter.grad = None  # So that AdamW passes over it.
+        super().step()
+        return loss
+
+    def _orthogonal_step(self, parameter: Tensor, lr: float, weight_decay: float) -> None:
+        state, gradient = self.state[parameter], parameter.grad
+        if gradient is None:
+            return
+        if not state:
+            state["step"] = torch.zeros(())  # AdamW expects one in every state that it loads.
+            state["momentum"] = torch.zeros_like(parameter)
+        ahead = gradient.lerp(state["momentum"].lerp_(gradient, 1 - MOMENTUM), MOMENTUM)
+        if parameter.ndim == 4:  # Channels last: this order flattens without a copy.
+            parameter, ahead = parameter.permute(0, 2, 3, 1), ahead.permute(0, 2, 3, 1)
+        update = orthogonalised(ahead.flatten(1), self._dtype)
+        rows, columns = update.shape
+        parameter.mul_(1 - lr * weight_decay)
+        parameter.add_(
+            update.unflatten(1, parameter.shape[1:]), alpha=-lr * max(1, rows / columns) ** 0.5
+        )
+
+
+def orthogonalised(matrix: Tensor, dtype: torch.dtype) -> Tensor:
+    """The same singular vectors, with singular values near 1."""
+    if len(matrix) > matrix.shape[1]:
+        return orthogonalised(matrix.T, dtype).T
+    x = (matrix / (matrix.norm() + 1e-12)).to(dtype)
+    for a, b, c in NEWTON_SCHULZ:
+        gram = x @ x.T
+        x = torch.addmm(x, torch.addmm(gram, gram, gram, beta=b, alpha=c), x, beta=a)
+    return x

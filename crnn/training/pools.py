@@ -1,0 +1,110 @@
+"""Batches by width, without knowing any width in advance.
+
+An epoch is shuffled and dealt into pools of a few hundred samples, the same number for each rank.
+A pool is decoded, sorted by width and cut into batches. It depends only on the seed and its number,
+so workers change nothing and a run can resume inside one.
+"""
+
+import math
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from crnn.data.sample import Skipped
+from crnn.lines import Pixels, stack
+from crnn.training.cache import Cache, Pair
+
+POOL_SIZE = 512
+WIDTH_STEP = 32
+"""Convolutions are planned anew for each shape, so widths are rounded up to few."""
+WIDTH_JITTER = 0.05
+"""Keeps the same lines from meeting in every epoch."""
+
+
+class Batch(NamedTuple):
+    """NumPy arrays, which Lightning and DDP leave on the host."""
+
+    images: Pixels
+    widths: NDArray[np.int64]
+    labels: NDArray[np.int32]
+    """Of all the lines, joined."""
+    label_lengths: NDArray[np.int32]
+
+
+class Pool(NamedTuple):
+    batches: list[Batch]
+    skipped: list[Skipped]
+
+
+@dataclass
+class Pools:
+    real: Cache | None
+    synthetic: Cache | None
+    synthetic_per_epoch: int
+    batch_columns: int
+    seed: int
+    rank: int = 0
+    ranks: int = 1
+    _order: tuple[int, NDArray[np.int32]] | None = field(default=None, init=False)
+
+    @property
+    def epoch_size(self) -> int:
+        return len(self.real or ()) + self.synthetic_per_epoch
+
+    @property
+    def per_epoch(self) -> int:
+        """Pools that each rank takes in an epoch."""
+        # Large batches need large pools, or the widths within a batch would differ widely.
+        return math.ceil(self.epoch_size / self.ranks / max(POOL_SIZE, self.batch_columns // 32))
+
+    def __getitem__(self, number: int) -> Pool:
+        epoch, turn = divmod(number, self.per_epoch)
+        hands = self.per_epoch * self.ranks
+        # Rotated, so that no rank is left without samples for ever when they are fewer than ranks.
+        hand = slice((turn * self.ranks + self.rank + epoch) % hands, None, hands)
+        results: list[Pair | Skipped] = []
+        if self.real:
+            results += [self.real[index] for index in sorted(self._shuffled(epoch)[hand].tolist())]
+        if self.synthetic:
+            first = epoch * self.synthetic_per_epoch
+            indices = range(first, first + self.synthetic_per_epoch)[hand]
+            results += [self.synthetic[index] for index in indices]
+        random = np.random.default_rng([self.seed, number, self.rank])
+        pairs = [result for result in results if isinstance(result, Pair)]
+        skipped = [result for result in results if isinstance(result, Skipped)]
+        return Pool([self._collate(group) for group in self._by_width(pairs, random)], skipped)
+
+    def _shuffled(self, epoch: int) -> NDArray[np.int32]:
+        if self._order is None or self._order[0] != epoch:
+            order = np.arange(len(self.real or ()), dtype=np.int32)
+            np.random.default_rng([self.seed, epoch]).shuffle(order)
+            self._order = epoch, order
+        return self._order[1]
+
+    def _by_width(self, pairs: list[Pair], random: np.random.Generator) -> list[list[Pair]]:
+        jitter = random.uniform(1 - WIDTH_JITTER, 1 + WIDTH_JITTER, len(pairs))
+        groups: list[list[Pair]] = []
+        widest = self.batch_columns
+        # From the widest down, so that the one batch that is not full holds the narrowest lines.
+        for index in np.argsort(-jitter * [pair.width for pair in pairs]):
+            width = self._padded(pairs[index].width)
+            widest = max(widest, width)
+            if not groups or widest * (len(groups[-1]) + 1) > self.batch_columns:
+                groups.append([])
+                widest = width
+            groups[-1].append(pairs[index])
+        return [groups[index] for index in random.permutation(len(groups))]
+
+    def _padded(self, width: int) -> int:
+        source = self.real or self.synthetic
+        fixed = source.spec.geometry.width if source else None
+        return fixed or WIDTH_STEP * math.ceil(width / WIDTH_STEP)
+
+    def _collate(self, pairs: list[Pair]) -> Batch:
+        width = self._padded(max(pair.width for pair in pairs))
+        images, widths = stack([pair.pixels for pair in pairs], width)
+        labels = [pair.labels for pair in pairs]
+        lengths = np.array([len(line) for line in labels], np.int32)
+        return Batch(images, widths, np.concatenate(labels), lengths)
