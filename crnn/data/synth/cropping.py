@@ -7,8 +7,8 @@ import numpy as np
 from crnn.data.synth.glyphs import Type
 from crnn.lines import Pixels
 
-_MOST_ABOVE, _MOST_BELOW = 0.8, 0.6
-"""The share of a neighbour's height that may show. With more, either line could be the one."""
+_HIDDEN_ABOVE, _HIDDEN_BELOW = 0.1, 0.5
+"""The share of a neighbour's ink that is always cut off, or either line could be the one."""
 
 
 def ink_rows(line: Pixels, type_: Type, tight: bool) -> tuple[int, int]:
@@ -73,8 +73,11 @@ def crop_from_page(rng: Random, line: Pixels, type_: Type, typed: bool, underlin
     page = with_margins(line, top, bottom, left, right)
     if rng.random() < (0.1 if fit == "tight" else 0.7):
         pitch = size * (1 + 0.9 * rng.betavariate(1.1, 4))
-        up = max(pitch, type_.top - top + (1 - _MOST_ABOVE) * size)
-        down = max(pitch, bottom - type_.top - _MOST_BELOW * size)
+        by_row = line[:: 1 + len(line) // 100].sum(axis=0).cumsum()
+        head, middle = by_row.searchsorted(
+            by_row[-1] * np.array((_HIDDEN_ABOVE, 1 - _HIDDEN_BELOW))
+        )
+        up, down = max(pitch, head + 1 - top), max(pitch, bottom - middle)
         for distance in (-up, down):
             if rng.random() < 0.85:
                 _add_neighbour(rng, page, line, round(distance) - top)

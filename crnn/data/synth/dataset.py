@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from operator import attrgetter
 from random import Random
 from typing import overload
 
@@ -56,7 +57,9 @@ class SyntheticDataset(Sequence[Sample]):
         self._options, self._seed, self._length = options, seed, length
         material = Material(options)
         wanted = material.symbols if symbols is None else frozenset(symbols)
-        self.fonts = Fonts(listed(options.fonts), wanted, 1 if options.style == "scene" else 8)
+        # Signs are as often bold as not, while books are mostly in the plain face.
+        favoured = attrgetter("upright" if options.style == "scene" else "plain")
+        self.fonts = Fonts(listed(options.fonts), wanted, favoured)
         self.symbols = "".join(sorted(self.fonts.symbols))
         """Every symbol that a line can have."""
         _check_coverage(wanted, self.fonts.symbols)
@@ -65,6 +68,7 @@ class SyntheticDataset(Sequence[Sample]):
         self._direction = direction_of([self.symbols])
         typable = sum(map(is_typable, self.symbols)) > 0.8 * len(self.symbols)
         self._typed_share = _TYPED_SHARE * (options.style == "print" and typable)
+        self._sample(0)  # Options that give no line fail here, not in a worker.
 
     def __len__(self) -> int:
         return self._length
@@ -100,6 +104,10 @@ class SyntheticDataset(Sequence[Sample]):
 
 
 def _check_coverage(wanted: frozenset[str], shown: frozenset[str]) -> None:
+    if all(map(is_invisible, wanted)):
+        raise CrnnError(
+            "there is nothing but spaces to render; give other text or another alphabet"
+        )
     missing = sorted(wanted - shown)
     if not missing:
         return

@@ -1,6 +1,7 @@
 """One font file: its faces, and the symbols that each really shows."""
 
 import logging
+import re
 import string
 from dataclasses import dataclass
 
@@ -15,6 +16,8 @@ LIGATURES = {"ffi": "ﬃ", "ffl": "ﬄ", "ff": "ﬀ", "fi": "ﬁ", "fl": "ﬂ"}
 _PROBE_SIZE = 64
 _LATIN_PROBE = "Hdpg"
 _MOST_INSTANCES = 6
+_MOST_NAMED_GLYPHS = 10_000
+"""Larger fonts are for Chinese and the like. Their glyph names are slow to read and say nothing."""
 
 logging.getLogger("fontTools").setLevel(logging.ERROR)  # It remarks on every odd timestamp.
 
@@ -27,13 +30,22 @@ class Face:
     instance: bytes | None
     """Of a variable font."""
     family: str
-    plain: bool
-    """Upright, and of ordinary weight and width."""
+    style: str
+    """Such as `bold italic`."""
     monospaced: bool
     ligatures: tuple[str, ...]
     ascent: float
     descent: float
     """How far the letters reach from the baseline, in ems."""
+
+    @property
+    def upright(self) -> bool:
+        return not re.search("italic|oblique|slant", self.style)
+
+    @property
+    def plain(self) -> bool:
+        variant = re.search("bold|black|heavy|light|thin|hairline|cond|narrow", self.style)
+        return self.upright and not variant
 
 
 def open_font(
@@ -51,11 +63,7 @@ def read_faces(path: str, wanted: frozenset[str]) -> list[tuple[Face, frozenset[
     """Each face that shows any of the wanted symbols, with those that it shows."""
     with open(path, "rb") as file:
         collection = file.read(4) == b"ttcf"
-        members = (
-            TTCollection(file, shareTables=True, lazy=True).fonts
-            if collection
-            else [TTFont(file, lazy=True)]
-        )
+        members = TTCollection(file, lazy=True).fonts if collection else [TTFont(file, lazy=True)]
         return [
             found
             for index, tables in enumerate(members)
@@ -66,6 +74,8 @@ def read_faces(path: str, wanted: frozenset[str]) -> list[tuple[Face, frozenset[
 def _faces_of(
     path: str, index: int, tables: TTFont, wanted: frozenset[str]
 ) -> list[tuple[Face, frozenset[str]]]:
+    if (count := tables["maxp"].numGlyphs) > _MOST_NAMED_GLYPHS:
+        tables.setGlyphOrder(list(map(str, range(count))))
     glyph_names = tables.getBestCmap() or {}
     shown = {
         symbol
@@ -97,7 +107,7 @@ def _faces_of(
                 index,
                 instance,
                 family=family or path,
-                plain=_is_plain(instance.decode() if instance else f"{family} {style}"),
+                style=(instance.decode(errors="replace") if instance else style or "").lower(),
                 monospaced=monospaced,
                 ligatures=() if monospaced else ligatures,
                 ascent=-top / _PROBE_SIZE,
@@ -143,8 +153,3 @@ def _probe(shown: set[str], has_latin: bool) -> str:
         return _LATIN_PROBE
     letters = letters or sorted(shown)
     return "".join(letters[:: 1 + len(letters) // 40])
-
-
-def _is_plain(name: str) -> bool:
-    variants = "italic oblique slant bold black heavy light thin hairline condensed narrow"
-    return not any(word in name.lower() for word in variants.split())

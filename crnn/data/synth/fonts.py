@@ -3,7 +3,7 @@
 import importlib.util
 import os
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import reduce
 from itertools import accumulate
 from operator import and_
@@ -14,6 +14,8 @@ from crnn.data.synth.faces import Face, read_faces
 from crnn.errors import CrnnError, tell
 from crnn.files import walk_files
 
+_FAVOUR = 8
+"""How much more often than the rest of its family a favoured face is chosen."""
 _SUFFIXES = (".ttf", ".otf", ".ttc", ".otc")
 # Computer Modern is left out: these copies keep TeX's layout, with ¡ at < and a dash at |.
 _BUILTIN = ("DejaVuSans*", "DejaVuSerif*", "STIXGeneral*")
@@ -33,8 +35,9 @@ _SYSTEM_FOLDERS = (
 class Fonts:
     """The faces that show any of the wanted symbols. A set of faces is a bit mask."""
 
-    def __init__(self, places: Iterable[str], wanted: frozenset[str], plain_weight: int) -> None:
-        """Plain faces are chosen `plain_weight` times as often as italic or bold ones."""
+    def __init__(
+        self, places: Iterable[str], wanted: frozenset[str], favoured: Callable[[Face], bool]
+    ) -> None:
         self.faces: list[Face] = []
         self._showing: dict[str, int] = {}
         for path in dict.fromkeys(path for place in places for path in font_files(place)):
@@ -46,7 +49,7 @@ class Fonts:
         self._monospaced = sum(face.monospaced << bit for bit, face in enumerate(self.faces))
         # Families count alike, however many faces they come in.
         totals: Counter[tuple[str, bool]] = Counter()
-        weights = [plain_weight if face.plain else 1 for face in self.faces]
+        weights = [_FAVOUR if favoured(face) else 1 for face in self.faces]
         for face, weight in zip(self.faces, weights, strict=True):
             totals[face.family, face.monospaced] += weight
         self._weights = [

@@ -90,14 +90,14 @@ def _painted(rng: Random, ink: Field, size: int) -> Field:
     if rng.random() < 0.3:  # Edges, as of bricks and panels.
         clutter = (4 * clutter).clip(-1, 1)
     clutter = clutter * (0.2 * contrast * rng.random() ** 2)
-    colours = clutter + _colour(rng, ground)
+    colours: Field = clutter + _colour(rng, ground)
     blur = rng.choices((0, 1, 3), (45, 35, 20))[0]
     for mask, grey in layers:
         for _ in range(blur):
-            mask = soften(mask) / 16
-        colours += mask * (_colour(rng, grey) - colours)
-    colours += colours * (texture(rng, ink.shape, 20) * (0.15 * rng.random() ** 2))
-    return colours
+            mask = soften(mask)
+        np.add(colours, mask * (_colour(rng, grey) - colours), out=colours)
+    lit: Field = colours * (1 + texture(rng, ink.shape, 20) * (0.15 * rng.random() ** 2))
+    return lit
 
 
 def _colour(rng: Random, grey: float) -> Field:
@@ -109,4 +109,4 @@ def _colour(rng: Random, grey: float) -> Field:
 
 
 def _grown(ink: Field) -> Field:
-    return np.minimum(soften(ink) / 6, 1)
+    return np.minimum(soften(ink) * 2.7, 1)

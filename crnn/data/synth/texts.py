@@ -11,7 +11,7 @@ from crnn.data.synth.invented import Invented
 from crnn.data.synth.options import Medium, OneOrMore, SynthOptions, listed
 from crnn.data.synth.patterns import Pattern
 from crnn.data.synth.scripts import is_mark
-from crnn.data.synth.variation import Variation
+from crnn.data.synth.variation import TYPEWRITER_KEYS, Variation
 from crnn.errors import CrnnError, tell
 from crnn.files import read_text
 from crnn.text import TextRules
@@ -50,6 +50,7 @@ class Texts:
     def __init__(self, options: SynthOptions, material: Material, symbols: str) -> None:
         self._options = options
         self._allowed = frozenset(symbols)
+        self._space = " " * (" " in symbols)
         self._corpus = _fit_corpus(material, self._allowed)
         self._words = _fit_words(material.words, self._allowed)
         self._patterns = [Pattern(pattern, symbols) for pattern in listed(options.pattern)]
@@ -71,7 +72,7 @@ class Texts:
         """One line, which may be empty."""
         invent = not self._sources or rng.random() < self._options.invented
         source = self._from_alphabet if invent else rng.choice(self._sources)
-        text = " ".join(filter(None, source(rng, medium).split(" ")))
+        text = self._space.join(filter(None, source(rng, medium).split(" ")))
         # An accent that now follows a letter would merge with it when the label is normalised.
         composed = unicodedata.normalize("NFC", text)
         return composed if self._allowed.issuperset(composed) else text
@@ -124,7 +125,7 @@ class Texts:
         if divisible and text[length].islower() and rng.random() < 0.15:
             return text[: length - 1] + "-"
         before = text.rfind(" ", max(length - _LONGEST_WORD, options.min_length), length + 1)
-        after = text.find(" ", length, min(length + _LONGEST_WORD, options.max_length + 1))
+        after = f"{text} ".find(" ", length, min(length + _LONGEST_WORD, options.max_length + 1))
         return text[: before if before > 0 else after if after > 0 else length]
 
 
@@ -136,24 +137,28 @@ def _read(paths: OneOrMore, encoding: str) -> dict[str, str]:
     return texts
 
 
-def _recased(symbols: Iterable[str], allowed: frozenset[str]) -> dict[int, str]:
-    """For each symbol that is not allowed, its other case if that is, or else nothing."""
-    swapped = {symbol: symbol.swapcase() for symbol in symbols if symbol not in allowed}
-    return {ord(symbol): other * (other in allowed) for symbol, other in swapped.items()}
+def _stand_in(symbol: str, allowed: frozenset[str]) -> str:
+    """The nearest that is allowed: the other case, a plainer form, or else nothing."""
+    plain = TYPEWRITER_KEYS.get(symbol) or unicodedata.normalize("NFD", symbol)[0]
+    return next(filter(allowed.issuperset, (symbol.swapcase(), plain, plain.swapcase())), "")
 
 
 def _fit_corpus(material: Material, allowed: frozenset[str]) -> str:
-    table = _recased(material.counts, allowed)
-    lost = Counter({chr(code): material.counts[chr(code)] for code in table if not table[code]})
-    del lost[" "]
-    _report("symbols of the corpus", lost.total(), len(material.corpus.replace(" ", "")), lost)
-    return " ".join(material.corpus.translate(table).split()) if table else material.corpus
+    counts = material.counts
+    # Spaces stay even if the alphabet has none, to tell where words begin.
+    table = {symbol: _stand_in(symbol, allowed) for symbol in counts.keys() - allowed - {" "}}
+    lost = [symbol for symbol in table if not table[symbol]]
+    total = counts.total() - counts[" "]
+    _report("symbols of the corpus", sum(counts[symbol] for symbol in lost), total, lost)
+    if not table:
+        return material.corpus
+    return " ".join(material.corpus.translate(str.maketrans(table)).split())
 
 
 def _fit_words(words: list[str], allowed: frozenset[str]) -> list[str]:
-    table = _recased(set().union(*words), allowed)
-    lost = {chr(code) for code in table if not table[code]}
-    kept = [word.translate(table) for word in words if lost.isdisjoint(word)]
+    forms = ((word, word.lower(), word.upper()) for word in words)
+    kept = [word for options in forms if (word := next(filter(allowed.issuperset, options), ""))]
+    lost = set().union(*words) - allowed
     _report("entries of the word list", len(words) - len(kept), len(words), lost)
     return kept
 

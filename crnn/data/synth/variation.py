@@ -13,7 +13,7 @@ _FIGURES = ("number",) * 5 + ("date", "date", "amount", "code", "time")
 _PAIRS = ("()", "()", "()", "[]", '""', '""', "''", "“”", "‘’", "«»", "„“", "《》", "（）")
 _JOINERS = ("-", "-", " - ", "--", "—", " — ", " – ", "/", ": ", "; ", "... ", " & ")
 _PROSE_MARKS = ".,;:!?-'\"‘’“”"
-_TYPEWRITER_KEYS = {"‘’‚": "'", "“”„": '"', "–": "-", "—": "--", "…": "..."}
+TYPEWRITER_KEYS = dict(zip("‘’‚“”„–—…", [*"'''", *'"""', "-", "--", "..."], strict=True))
 
 
 class Variation:
@@ -25,12 +25,7 @@ class Variation:
         self._pairs = [pair for pair in _PAIRS if allowed >= set(pair)]
         self._joiners = [joiner for joiner in _JOINERS if allowed >= set(joiner)]
         self._space = " " * (" " in allowed)
-        self._keys = {
-            ord(symbol): keys
-            for marks, keys in _TYPEWRITER_KEYS.items()
-            for symbol in marks
-            if allowed >= set(keys)
-        }
+        self._keys = {ord(s): keys for s, keys in TYPEWRITER_KEYS.items() if allowed >= set(keys)}
         self._symbols = symbols.replace(" ", "")
         # A symbol that the source lacks is picked 20 times as often as one of average frequency.
         average = max(counts.total(), 1) / len(symbols)

@@ -45,13 +45,14 @@ def impress(rng: Random, page: Pixels, size: int, typed: bool) -> Field:
 
 
 def soften(ink: Field) -> Field:
-    """A 1-2-1 blur along both axes, with 16 times the sum."""
+    """A 1-2-1 blur along both axes."""
     flat, rows = ink.ravel(), ink.shape[1]
     for step in (rows, 1):
         blurred = flat + flat
         blurred[step:] += flat[:-step]
         blurred[:-step] += flat[step:]
         flat = blurred
+    flat *= 1 / 16
     return flat.reshape(ink.shape)
 
 
@@ -78,7 +79,7 @@ def on_paper(rng: Random, ink: Field) -> Pixels:
         return grey.astype(np.uint8)
     if rng.random() < 0.15:  # The other side shows through.
         back = np.roll(ink[::-1], rng.randrange(ink.shape[1]), axis=1)
-        ink = np.maximum(ink, soften(back) * (rng.uniform(0.05, 0.25) / 16))
+        ink = np.maximum(ink, soften(back) * rng.uniform(0.05, 0.25))
     paper = rng.uniform(170, 255)
     contrast = paper * rng.uniform(0.4, 1)
     grey = ink * -contrast
