@@ -73,10 +73,10 @@ def _pack(args: argparse.Namespace) -> int:
     from tqdm import tqdm
 
     from crnn.data.pack import pack
-    from crnn.inference.hardware import core_count
+    from crnn.inference.hardware import thread_count
 
     samples = tqdm(dataset_from(args), unit=" samples", disable=None, leave=False)
-    count, skipped = pack(samples, args.output, core_count())
+    count, skipped = pack(samples, args.output, thread_count())
     tell_skipped(skipped)
     tell(f"wrote {count:,} samples to {args.output}")
     return ALL_DONE

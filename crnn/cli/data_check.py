@@ -15,7 +15,7 @@ from crnn.data.inspection import Findings, Inspection, Twins, inspect, typical_s
 from crnn.data.sample import Sample, Skipped
 from crnn.data.skipped import summarise
 from crnn.files import tsv_field
-from crnn.inference.hardware import core_count
+from crnn.inference.hardware import thread_count
 from crnn.spec import ModelSpec
 
 _EXAMPLES = 10
@@ -64,7 +64,7 @@ def spec_from(args: argparse.Namespace, samples: Sequence[Sample]) -> ModelSpec:
 def _inspect(dataset: Dataset, spec: ModelSpec) -> Inspection:
     tell_notes(dataset)
     samples = tqdm(dataset, unit=" samples", disable=None, leave=False)
-    return inspect(samples, dataset.skipped, spec, core_count())
+    return inspect(samples, dataset.skipped, spec, thread_count())
 
 
 def _describe(found: Findings) -> str:

@@ -33,7 +33,7 @@ def add_dataset_arguments(parser: argparse.ArgumentParser) -> None:
         "--corrections",
         type=Path,
         metavar="FILE",
-        help="labels that replace the dataset's: from the audit report, or id<TAB>label rows",
+        help="id<TAB>label rows that replace the dataset's labels",
     )
 
 

@@ -1,12 +1,11 @@
-"""Corrected labels that are laid over a dataset, whose own files stay untouched."""
+"""A list of `id<TAB>label` rows that is laid over a dataset, whose own files stay untouched."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from crnn.data.formats.json_lists import json_rows
-from crnn.data.formats.rows import Row, image_field, numbered_lines
+from crnn.data.formats.rows import image_field, numbered_lines
 from crnn.data.sample import ImageFile, Sample
 from crnn.errors import CrnnError
 from crnn.files import read_text, tsv_field
@@ -20,12 +19,13 @@ class Correction(NamedTuple):
 def read_corrections(path: str | Path, samples: Iterable[Sample]) -> dict[str, Correction]:
     """By sample id. A row may instead name an image file by its full path."""
     rows: dict[str, Correction] = {}
-    for place, name, text in _rows(str(path)):
-        if text is None:
-            raise CrnnError(
-                f'{path}:{place} should be id<TAB>label, or {{"id": "...", "text": "..."}}'
-            )
-        rows[tsv_field(name)] = Correction(text, f"{path}:{place}")
+    for number, line in numbered_lines(read_text(path)):
+        name, tab, text = line.partition("\t")
+        if not tab:
+            raise CrnnError(f"{path}:{number} has no tab; each row is an id, a tab and a label")
+        is_header = not rows and image_field([name])
+        if not is_header:
+            rows[name] = Correction(text, f"{path}:{number}")
     corrections, used = {}, set()
     for sample in samples:
         names = [sample.id]
@@ -41,14 +41,3 @@ def read_corrections(path: str | Path, samples: Iterable[Sample]) -> dict[str, C
                 "as when the list was made (`crnn data list` shows the ids)"
             )
     return corrections
-
-
-def _rows(path: str) -> Iterator[Row]:
-    text = read_text(path)
-    if text.lstrip().startswith('{"'):
-        yield from json_rows(path, text)
-        return
-    for number, line in numbered_lines(text):
-        name, tab, label = line.partition("\t")
-        if number > 1 or not image_field([name]):  # The first row may be a header.
-            yield Row(number, name, label if tab else None)

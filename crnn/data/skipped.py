@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from crnn.data.sample import Skipped
+from crnn.data.sample import NO_LABEL, Skipped
 from crnn.errors import CrnnError
 from crnn.files import atomic_write, tsv_field
 
@@ -24,8 +24,11 @@ def summarise(skipped: Iterable[Skipped], examples: int = 3) -> str:
 
 
 def require_most_usable(usable: int, skipped: Sequence[Skipped], name: str = "the dataset") -> None:
-    """Stop rather than train on what is left of a dataset that was misread."""
-    if not usable or len(skipped) > usable:
+    """Stop rather than train on what is left of a dataset that was misread.
+
+    Images without a label do not count: people often transcribe only part of a collection.
+    """
+    if not usable or sum(row.reason != NO_LABEL for row in skipped) > usable:
         total = usable + len(skipped)
         raise CrnnError(
             f"only {usable:,} of the {total:,} samples of {name} can be used:\n{summarise(skipped)}"

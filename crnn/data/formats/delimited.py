@@ -6,13 +6,14 @@ import itertools
 import re
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from crnn.data.formats.rows import (
     IMAGE_SUFFIX,
     Row,
     head_lines,
     image_field,
+    most,
     numbered_lines,
     text_field,
 )
@@ -40,6 +41,9 @@ class _Dialect:
         if self.quoted and '"' in line:
             with contextlib.suppress(csv.Error):
                 return self._unquoted(line)
+        return self.raw_cells(line)
+
+    def raw_cells(self, line: str) -> list[str]:
         cells = line.split(self.delimiter)
         return [cell.removeprefix(" ") for cell in cells] if self.padded else cells
 
@@ -66,15 +70,15 @@ def find_delimiter(lines: list[str]) -> str | None:
     votes = Counter(match[1] for match in beside if match)
     if votes:
         return votes.most_common(1)[0][0]
-    return "\t" if 2 * sum("\t" in line for line in lines) > len(lines) else None
+    return "\t" if most(["\t" in line for line in lines]) else None
 
 
 def delimited_rows(path: str, text: str, delimiter: str, *, is_csv: bool) -> Iterator[Row]:
     head = head_lines(text)
-    dialect = _Dialect(delimiter, is_csv or delimiter != "\t" or _tabs_with_quoting(head))
-    parted = [line for line in head if delimiter in line and _NAMES_AN_IMAGE.search(line)]
-    if delimiter != "\t" and all(line.partition(delimiter)[2][:1] == " " for line in parted):
-        dialect = replace(dialect, padded=bool(parted))
+    quoted = is_csv or delimiter != "\t" or _tabs_with_quoting(head)
+    seconds = [line.partition(delimiter)[2] for line in head if delimiter in line]
+    padded = delimiter != "\t" and most([cell.startswith(" ") for cell in seconds])
+    dialect = _Dialect(delimiter, quoted, padded)
     columns = _columns(path, head, dialect)
     lines = _records(text, dialect)
     if columns.header:
@@ -84,20 +88,22 @@ def delimited_rows(path: str, text: str, delimiter: str, *, is_csv: bool) -> Ite
         if line == columns.header or not any(map(str.strip, cells)):
             continue
         name = cells[columns.image].strip() if columns.image < len(cells) else line
-        if columns.text >= len(cells):
+        surplus = len(cells) - columns.count
+        if columns.text >= len(cells) or (surplus > 0 and not columns.text_is_last):
             yield Row(number, name, None)
-        elif columns.text_is_last:
-            # Delimiters that were not quoted belong to the label.
+        elif surplus > 0:
+            # The label has delimiters and was not quoted, as in EasyOCR's files.
+            cells = dialect.raw_cells(line)
             end = len(cells) - (columns.count - columns.text - 1)
-            label = delimiter.join(cells[columns.text : max(end, columns.text + 1)])
-            yield Row(number, name, label.rstrip("\t"))
+            yield Row(number, name, delimiter.join(cells[columns.text : end]).rstrip("\t"))
         else:
-            yield Row(number, name, cells[columns.text] if len(cells) <= columns.count else None)
+            yield Row(number, name, cells[columns.text])
 
 
 def _tabs_with_quoting(head: list[str]) -> bool:
     """TSV is raw, unless its writer plainly quoted: an image's name, or every cell with a quote."""
-    cells = [cell for line in head for cell in line.split("\t") if '"' in cell]
+    records = _records("\n".join(head), _Dialect("\t", quoted=True))
+    cells = [cell for _, line in records for cell in line.split("\t") if '"' in cell]
     is_telling = any('""' in cell[1:-1] or is_image_name(cell[:-1]) for cell in cells)
     return is_telling and all(map(_QUOTED_CELL.fullmatch, cells))
 

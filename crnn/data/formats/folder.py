@@ -42,7 +42,7 @@ def read_labels(folder: str, images: list[str], others: list[str], reading: Read
     yield from (Skipped(path, BAD_LABEL, str(error)) for path, error in faults.items())
     if reading.allows("pairs"):
         unread = [path for path in rest if path not in sources and path not in faults]
-        yield from map(unpaired, _stray_labels(unread, paired))
+        yield from map(unpaired, _stray_labels(unread, pairs))
     if pairs:
         yield from (unpaired(image) for image in images if image not in labelled)
 
@@ -76,12 +76,15 @@ def _open_all(paths: list[str], reading: Reading) -> tuple[dict[str, Rows], dict
     return sources, faults
 
 
-def _stray_labels(unread: list[str], paired: set[str]) -> Iterator[str]:
+def _stray_labels(unread: list[str], pairs: dict[str, str]) -> Iterator[str]:
     """Labels that have lost their image. A plain .txt is one only among others of its kind."""
-    plain = {os.path.dirname(label) for label in paired if not is_label_name(label)}
+    if not unread:
+        return
+    plain = {os.path.dirname(label) for label in pairs.values() if not is_label_name(label)}
+    stems = {image.rpartition(".")[0] for image in pairs}
     for path in itertools.filterfalse(_is_prose, unread):
         is_plain = path.lower().endswith(".txt") and os.path.dirname(path) in plain
-        if is_plain or is_label_name(path):
+        if is_label_name(path) or (is_plain and path.rpartition(".")[0] not in stems):
             yield path
 
 

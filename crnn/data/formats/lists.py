@@ -11,7 +11,7 @@ from crnn.data.formats.delimited import delimited_rows, find_delimiter
 from crnn.data.formats.json_lists import json_rows
 from crnn.data.formats.locate import Locator
 from crnn.data.formats.reading import Reading, Rows, format_option
-from crnn.data.formats.rows import HEAD_ROWS, NotLabelsError, Row, head_lines
+from crnn.data.formats.rows import HEAD_ROWS, NotLabelsError, Row, head_lines, most
 from crnn.data.sample import NO_IMAGE, NO_LABEL, ImageFile, Sample, Skipped
 from crnn.errors import CrnnError
 from crnn.files import read_text
@@ -41,7 +41,7 @@ def read_list(path: str, reading: Reading) -> Rows:
     if any(row.text and _BOXES.match(row.text) for row in head):
         raise NotLabelsError(f"{path} holds boxes for text detection; export the cropped lines")
     body = list(itertools.dropwhile(lambda row: not is_image_name(row.name), head))
-    has_suffixes = _most([is_image_name(row.name) for row in body])
+    has_suffixes = most([is_image_name(row.name) for row in body])
     judged = body if has_suffixes else head
     if not any(row.text for row in judged):
         raise NotLabelsError(f"{path} has no rows with an image's name and a label")
@@ -95,24 +95,24 @@ def _recognise(path: str, text: str) -> str:
     if suffix in (".json", ".jsonl") or re.match(r'\s*(\[\s*)?\{\s*"', text):
         return "jsonl" if suffix == ".jsonl" else "json"
     lines = [line for line in head_lines(text) if not line.startswith("#")]
-    if _most([spaced.IAM_ROW.fullmatch(line) for line in lines]):
+    if most([spaced.IAM_ROW.fullmatch(line) for line in lines]):
         return "iam"
-    if suffix != ".csv" and _most([spaced.ICDAR_ROW.fullmatch(line) for line in lines]):
+    if suffix != ".csv" and most([spaced.ICDAR_ROW.fullmatch(line) for line in lines]):
         return "icdar"
     delimiter = find_delimiter(lines)
     if delimiter not in (None, "\t") or (suffix == ".csv" and delimiter):
         return "csv"
     rows = list(spaced.plain_rows("\n".join(lines)))
-    if _most([_is_mjsynth(row) for row in rows]):
+    if most([_is_mjsynth(row) for row in rows]):
         return "mjsynth"
     plain = "tsv" if delimiter else "csv" if suffix == ".csv" and "," in text else "list"
     labels = [row.text for row in rows if row.text]
-    if not _most([_SPELLED_OUT.fullmatch(label) for label in labels]):
+    if not most([_SPELLED_OUT.fullmatch(label) for label in labels]):
         return plain
     has_table = os.path.exists(os.path.join(os.path.dirname(path), "syms.txt"))
     if any(token in text for token in SPACE_TOKENS) or (has_table and not delimiter):
         return "pylaia"
-    if delimiter or not _most([" " in label.strip() for label in labels]):
+    if delimiter or not most([" " in label.strip() for label in labels]):
         return plain
     raise CrnnError(
         f"{path} has a space after each symbol; give {format_option('pylaia')} "
@@ -124,7 +124,3 @@ def _is_mjsynth(row: Row) -> bool:
     match = spaced.MJSYNTH_NAME.fullmatch(row.name)
     index = (row.text or "").strip()
     return bool(match and index in ("", match[2]))
-
-
-def _most(votes: list[object]) -> bool:
-    return 2 * sum(map(bool, votes)) > len(votes)

@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from crnn.errors import CrnnError
@@ -44,6 +44,11 @@ def numbered_lines(text: str) -> Iterator[tuple[int, str]]:
 
 def head_lines(text: str) -> list[str]:
     return [line for _, line in itertools.islice(numbered_lines(text), HEAD_ROWS)]
+
+
+def most(votes: Sequence[object]) -> bool:
+    """A layout is judged by most rows, so that a title or a damaged row does not decide it."""
+    return 2 * sum(map(bool, votes)) > len(votes)
 
 
 def image_field(names: Iterable[str]) -> str | None:

@@ -22,7 +22,7 @@ def plain_rows(text: str) -> Iterator[Row]:
         _, name, label = match.groups()
         is_header = number == 1 and label and image_field([name]) and text_field([label])
         if not is_header:
-            yield Row(number, name, label)
+            yield Row(number, name, label and label.rstrip(" \t"))
 
 
 def pylaia_rows(text: str) -> Iterator[Row]:
