@@ -59,7 +59,7 @@ class BeamDecoder:
         if isinstance(lm, str | os.PathLike):
             lm = LanguageModel(lm)
         if isinstance(lexicon, str | os.PathLike):
-            lexicon = read_lexicon(lexicon, TextRules())
+            lexicon = read_lexicon(lexicon, TextRules(), whole_line)
         self._alphabet = alphabet
         self._threads = max(threads or os.cpu_count() or 1, 1)
         self._transcriber = Transcriber(alphabet, direction, calibration)

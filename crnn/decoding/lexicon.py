@@ -1,6 +1,7 @@
 """Lists of words, or of whole lines, that the search keeps to."""
 
 import os
+import re
 from collections.abc import Iterable
 
 from crnn.alphabet import Alphabet, describe_symbol
@@ -10,15 +11,20 @@ from crnn.ext import _search
 from crnn.files import read_text
 from crnn.text import Direction, TextRules, to_display
 
+_COUNTED = re.compile(r"[^\W\d]+[ ,;]+\d+")
 
-def read_lexicon(path: str | os.PathLike[str], rules: TextRules) -> list[str]:
+
+def read_lexicon(path: str | os.PathLike[str], rules: TextRules, whole_line: bool) -> list[str]:
     rows = [row.strip() for row in read_text(os.fspath(path)).split("\n")]
     for number, row in enumerate(rows, start=1):
         if "\t" in row:
             raise CrnnError(f"{path}:{number} has several columns; write one entry a line")
     if not any(rows):
         raise CrnnError(f"{path} has no entries")
-    return [rules.apply(row) for row in rows if row]
+    entries = [rules.apply(row) for row in rows if row]
+    if not whole_line and 2 * sum(map(bool, map(_COUNTED.fullmatch, entries))) > len(entries):
+        raise CrnnError(f"{path} has a number after its words; remove that column")
+    return entries
 
 
 def compile_lexicon(

@@ -2,8 +2,6 @@
 
 from typing import Literal
 
-import msgspec
-
 from crnn.decoding.beam import DEFAULT_WIDTH, BeamDecoder
 from crnn.decoding.decoder import Decoder
 from crnn.decoding.greedy import GreedyDecoder
@@ -32,12 +30,10 @@ class DecoderOptions(Record, frozen=True, kw_only=True):
 
 
 def make_decoder(spec: ModelSpec, options: DecoderOptions, threads: int | None = None) -> Decoder:
-    # What users type is normalised as the labels were, but `\D` must not become `\d`.
-    typed = TextRules(spec.text.normalization, whitespace="keep")
-    pattern = options.pattern and typed.apply(options.pattern)
-    allow = options.allow and msgspec.structs.replace(spec.text, whitespace="keep").apply(
-        options.allow
-    )
+    # What users type is normalised as the labels were, but a pattern's `\D` must not become `\d`.
+    form, lexicon = spec.text.normalization, options.lexicon
+    pattern = options.pattern and TextRules(form, "keep").apply(options.pattern)
+    allow = options.allow and TextRules(form, "keep", spec.text.fold_case).apply(options.allow)
     needs_beam = options != DecoderOptions(kind=options.kind, allow=options.allow)
     if options.kind == "greedy" and needs_beam:
         raise CrnnError("the greedy decoder takes no option but --allow; use --decoder beam")
@@ -50,7 +46,7 @@ def make_decoder(spec: ModelSpec, options: DecoderOptions, threads: int | None =
         lm=options.lm,
         lm_weight=options.lm_weight,
         insertion_bonus=options.insertion_bonus,
-        lexicon=None if options.lexicon is None else read_lexicon(options.lexicon, spec.text),
+        lexicon=None if lexicon is None else read_lexicon(lexicon, spec.text, options.whole_line),
         whole_line=options.whole_line,
         pattern=pattern,
         allow=allow,

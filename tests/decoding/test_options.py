@@ -68,7 +68,12 @@ def test_a_lexicon_follows_the_models_case_folding(tmp_path):
 
 @pytest.mark.parametrize(
     ("content", "message"),
-    [(b"ab\nba\t12", "bad.txt:2 has several"), (b"\n", "no entries"), (b"a\n\xe9", "bad.txt:2")],
+    [
+        (b"ab 70\nba 12", "a number after"),
+        (b"ab\nba\t12", "bad.txt:2 has several"),
+        (b"\n", "no entries"),
+        (b"a\n\xe9", "bad.txt:2"),
+    ],
 )
 def test_bad_lexicon_files(tmp_path, content, message):
     (tmp_path / "bad.txt").write_bytes(content)
