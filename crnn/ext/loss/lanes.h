@@ -112,22 +112,21 @@ CTC_INLINE Vector largest_of_lanes(Vector vector) {
     return across_lanes(vector, [](Vector a, Vector b) { return larger(a, b); });
 }
 
-template <class Real>
-CTC_INLINE VectorOf<Real> load(const Real* from) {
-    VectorOf<Real> vector;
+template <class Vector, class Scalar>
+CTC_INLINE Vector load(const Scalar* from) {
+    Vector vector;
     memcpy(&vector, from, sizeof vector);
     return vector;
 }
 
-template <class Real>
-CTC_INLINE void store(Real* to, VectorOf<Real> vector) {
+template <class Vector, class Scalar>
+CTC_INLINE void store(Scalar* to, Vector vector) {
     memcpy(to, &vector, sizeof vector);
 }
 
-// Loads up to `count` scores. The other lanes are -inf, which has no part in a peak or a sum.
+// Loads fewer scores than a vector holds. The other lanes are -inf, which adds nothing.
 template <class Real>
 CTC_INLINE VectorOf<Real> load_first(const Real* from, int count) {
-    if (count >= LANES<VectorOf<Real>>) return load(from);
     auto vector = -infinity<VectorOf<Real>>();
     for (int lane = 0; lane < count; ++lane) set_lane(vector, lane, from[lane]);
     return vector;

@@ -79,6 +79,11 @@ CTC_INLINE Value larger(Value a, Value b) {
     return a < b ? b : a;
 }
 
+template <class Value>
+CTC_INLINE Value smaller(Value a, Value b) {
+    return b < a ? b : a;
+}
+
 template <class Real>
 CTC_INLINE Real infinity() {
     return broadcast<Real>(ScalarOf<Real>(bit_cast<float>(0x7f800000)));

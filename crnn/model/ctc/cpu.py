@@ -13,7 +13,7 @@ SIMD_LEVELS = _loss.simd_levels()
 
 @dataclass(frozen=True)
 class CpuKernels:
-    CELL: ClassVar[int] = 1  # Records in cpu_sweeps.h
+    CELL: ClassVar[int] = 1  # Records in cpu.cpp
 
     level: int = 0
     """An index into SIMD_LEVELS, which has the best first."""
