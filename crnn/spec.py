@@ -87,6 +87,28 @@ class NetworkSpec(Record, frozen=True):
             height = window.output(height, axis=0)
         return height
 
+    def check(self, geometry: Geometry) -> None:
+        """Refuse layers that cannot follow each other, or that leave nothing of an image."""
+        rows = self.rows(geometry.height)
+        if rows < 1 or self.frames(geometry.scaled_width((1, 1000))) < 1:
+            raise CrnnError(
+                f"the convolutions leave nothing of an image of height {geometry.height}; "
+                "raise model.image.height"
+            )
+        size: int = geometry.channels
+        for index, conv in enumerate(self.convs):
+            keeps_shape = conv.stride == (1, 1) and conv.overhang(0) == conv.overhang(1) == 0
+            if conv.residual and not (keeps_shape and conv.channels == size):
+                raise CrnnError(
+                    f"convolution {index} is residual, so it must keep its input's shape"
+                )
+            size = conv.channels
+        size *= rows
+        for index, layer in enumerate(self.recurrent):
+            if layer.residual and layer.features != size:
+                raise CrnnError(f"recurrent layer {index} is residual, so it needs {size} outputs")
+            size = layer.features
+
 
 class ModelSpec(Record, frozen=True, kw_only=True):
     version: int = FORMAT_VERSION
@@ -96,6 +118,9 @@ class ModelSpec(Record, frozen=True, kw_only=True):
     geometry: Geometry = Geometry()
     network: NetworkSpec
     calibration: Calibration | None = None
+
+    def __post_init__(self) -> None:
+        self.network.check(self.geometry)
 
     def frames(self, width: Size) -> Size:
         return self.network.frames(width)

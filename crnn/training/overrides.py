@@ -35,7 +35,7 @@ def for_hydra(arguments: list[str]) -> list[str]:
 def _as_text(key: str, value: str, sweeping: bool) -> str:
     if os.path.exists(value):
         return _quoted(value)
-    if value == "null" or "'" in (value[:1], value[1:2]) or '"' in (value[:1], value[1:2]):
+    if value == "null" or value.startswith(("'", '"', "['", '["')):
         return value
     if key.endswith(("pattern", "allow")):
         return _quoted(value)

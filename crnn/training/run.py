@@ -136,6 +136,7 @@ def _finish(module: "Module", folder: RunFolder) -> float:
             "steps": progress.step,
             "epochs": progress.epochs,
             "seconds": progress.seconds,
+            "lines_per_second": progress.lines / (progress.seconds - progress.first_step_at),
         }
     )
     place = shlex.quote(str(folder.path))

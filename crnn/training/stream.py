@@ -48,7 +48,7 @@ class Stream:
         for number, (batches, skipped) in enumerate(loader, start.pool):
             usable += sum(len(batch.widths) for batch in batches)
             self.skipped.update((row.id, row) for row in skipped)
-            if len(self.skipped) > max(usable, POOL_SIZE):
+            if len(self.skipped) > min(POOL_SIZE, self._pools.epoch_size / 2):
                 require_most_usable(usable, list(self.skipped.values()), "the training set so far")
             for index in range(start.batch if number == start.pool else 0, len(batches)):
                 done = index + 1

@@ -1,0 +1,52 @@
+import numpy as np
+import pytest
+from PIL import Image, ImageOps
+
+from crnn.errors import ImageError
+from crnn.lines import Geometry, prepare
+
+
+def strokes(paper=230, ink=40, thickness=2):
+    pixels = np.full((32, 96), paper, np.uint8)
+    pixels[2:-2, np.arange(96) % 8 < thickness] = ink
+    return Image.fromarray(pixels)
+
+
+def test_faint_dark_and_light_text_all_become_the_same_ink():
+    expected = prepare(strokes(255, 0), Geometry()).pixels
+    assert (expected[0, 16, 0], expected[0, 16, 4]) == (255, 0)
+    for image in (strokes(), strokes(150, 100), ImageOps.invert(strokes())):
+        np.testing.assert_allclose(prepare(image, Geometry()).pixels, expected, atol=1)
+
+
+def test_bold_type_that_fills_its_crop_is_still_ink():
+    assert prepare(strokes(thickness=6), Geometry()).pixels[0, 16, 0] == 255
+
+
+def test_a_black_frame_does_not_turn_the_paper_into_ink():
+    framed = np.array(strokes())
+    framed[[0, -1]] = 0
+    assert prepare(Image.fromarray(framed), Geometry()).pixels[0, 16, 4] == 0
+
+
+def test_an_empty_image_stays_empty():
+    for grey in (0, 128, 255):
+        assert not prepare(Image.new("L", (50, 20), grey), Geometry()).pixels.any()
+
+
+@pytest.mark.parametrize(
+    ("size", "geometry", "shape"),
+    [
+        ((200, 64), Geometry(), (1, 32, 100)),
+        ((200, 64), Geometry(height=48, stretch=1.5, channels=3), (3, 48, 225)),
+        ((200, 64), Geometry(width=40), (1, 32, 40)),
+        ((1, 64), Geometry(), (1, 32, 16)),
+    ],
+)
+def test_the_geometry_decides_the_shape(size, geometry, shape):
+    assert prepare(Image.new("RGB", size), geometry).pixels.shape == shape
+
+
+def test_a_line_past_the_limit_is_refused():
+    with pytest.raises(ImageError, match="limit"):
+        prepare(Image.new("L", (20_000, 1)), Geometry())
