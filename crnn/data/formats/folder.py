@@ -28,10 +28,14 @@ def read_labels(folder: str, images: list[str], others: list[str], reading: Read
     if lists and len(sources) + bool(pairs) > 1:
         reading.notes.append(f"{folder}: read {', '.join(lists)}; name one to read it alone")
 
-    # A text file beside a page's XML is an export of the whole page, not the label of a line.
+    # A plain .txt beside a page's XML is an export of the whole page, not the label of a line.
     pages = {_stem(path) for path in sources if _is_xml(path)}
     if pages:
-        pairs = {image: label for image, label in pairs.items() if _stem(image) not in pages}
+        pairs = {
+            image: label
+            for image, label in pairs.items()
+            if is_label_name(label) or _stem(image) not in pages
+        }
     parts = [read_pairs(pairs, reading.encoding)] if pairs else []
     labelled = set(pairs)
     for row in _merged([*parts, *sources.values()]):

@@ -1,11 +1,12 @@
 """Labels as JSON or JSON Lines, as docTR, MMOCR and Hugging Face write them."""
 
 import functools
+import itertools
 import json
 from collections.abc import Iterator
 from typing import Any
 
-from crnn.data.formats.rows import Row, head_lines, image_field, numbered_lines, text_field
+from crnn.data.formats.rows import Row, image_field, numbered_lines, text_field
 from crnn.errors import CrnnError
 from crnn.images import is_image_name
 
@@ -14,7 +15,7 @@ _DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str)
 
 
 def json_rows(path: str, text: str) -> Iterator[Row]:
-    if _has_a_value_a_line(head_lines(text)):
+    if _has_a_value_a_line(text):
         for number, line in numbered_lines(text):
             yield from _rows(_decoded(path, line, number), number)
     else:
@@ -22,7 +23,8 @@ def json_rows(path: str, text: str) -> Iterator[Row]:
             yield row._replace(place=f"entry {number}")
 
 
-def _has_a_value_a_line(head: list[str]) -> bool:
+def _has_a_value_a_line(text: str) -> bool:
+    head = [line for _, line in itertools.islice(numbered_lines(text), 2)]
     try:
         return len(head) > 1 and _DECODER.decode(head[0]) is not None
     except (ValueError, RecursionError):

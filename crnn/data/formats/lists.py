@@ -77,8 +77,7 @@ def _samples(path: str, rows: Iterator[Row], locate: Locator) -> Rows:
         elif not name:
             yield Skipped(origin, NO_IMAGE, f"{origin} names no image")
         elif is_image_name(name) or not name.startswith("#"):
-            expected = os.path.join(os.path.dirname(path), name)
-            yield Skipped(name, NO_IMAGE, f"{origin}: {expected} does not exist")
+            yield Skipped(name, NO_IMAGE, f"{origin} names an image that was not found")
 
 
 def _rows(path: str, text: str, format: str) -> Iterator[Row]:

@@ -1,12 +1,13 @@
 """The LMDB layout of crnn.pytorch and clovaai: `num-samples`, `image-%09d` and `label-%09d`."""
 
+import itertools
 import os
-import threading
 from collections.abc import Iterator, Sequence
+from typing import cast
 
-import lmdb
 from PIL import Image
 
+from crnn.data.formats.lmdb_handles import transaction
 from crnn.data.sample import BAD_LABEL, NO_LABEL, Sample, Skipped
 from crnn.data.views import SampleSequence, without
 from crnn.errors import CrnnError, ImageError
@@ -19,9 +20,7 @@ IMAGE_KEY, LABEL_KEY = b"image-%09d", b"label-%09d"
 ID_KEY = b"id-%09d"
 """Written by `crnn data pack`, so that a row leads back to the file that it came from."""
 
-# LMDB allows a process one handle on a database, and none that was inherited through a fork.
-_open: dict[str, tuple[int, lmdb.Environment]] = {}
-_opening = threading.Lock()
+_ROWS_A_TRANSACTION = 512
 
 
 class LmdbImage(Record, frozen=True):
@@ -29,100 +28,77 @@ class LmdbImage(Record, frozen=True):
     number: int
 
     def encoded(self) -> bytes:
-        with _environment(self.database).begin() as transaction:
-            data = transaction.get(IMAGE_KEY % self.number)
+        (data,) = _values(self.database, IMAGE_KEY, [self.number])
         if data is None:
-            raise ImageError(f"{self._name}: the database has no such image")
-        return bytes(data)
+            raise ImageError(f"{_row_name(self.database, self.number)} is not in the database")
+        return data
 
     def open(self) -> Image.Image:
-        return open_image(self.encoded(), name=self._name)
-
-    @property
-    def _name(self) -> str:
-        return f"{self.database}#image-{self.number:09d}"
+        return open_image(self.encoded(), name=_row_name(self.database, self.number))
 
 
 class _Rows(SampleSequence):
     """Holds no index and no handle, so that it costs a worker nothing to receive."""
 
-    def __init__(self, database: str, name: str, numbers: range, encoding: str) -> None:
-        self._database, self._name, self._numbers = database, name, numbers
-        self._encoding = encoding
+    def __init__(self, database: str, name: str, encoding: str) -> None:
+        self._database, self._name, self._encoding = database, name, encoding
+        with transaction(database, afresh=True) as rows:
+            count = bytes(rows.get(COUNT_KEY) or b"").strip()
+            entries = rows.stat()["entries"]
+            first = 1 if rows.get(LABEL_KEY % 0) is None else 0
+            self._has_ids = rows.get(ID_KEY % first) is not None
+        if not count.isdigit():
+            raise CrnnError(f"{database} has no `num-samples`; it is not in crnn.pytorch's layout")
+        if int(count) > entries:
+            raise CrnnError(f"{database} is incomplete: it has fewer entries than `num-samples`")
+        self._numbers = range(first, first + int(count))
 
     def __len__(self) -> int:
         return len(self._numbers)
 
     def _sample(self, index: int) -> Sample:
-        return next(self._read([self._numbers[index]]))
+        return next(self._samples(self._numbers[index : index + 1]))
 
     def __iter__(self) -> Iterator[Sample]:
-        for start in range(0, len(self), 1024):
-            yield from self._read(self._numbers[start : start + 1024])
+        return self._samples(self._numbers)
 
-    def _read(self, numbers: Sequence[int]) -> Iterator[Sample]:
-        samples = []
-        with _environment(self._database).begin() as transaction:
-            for number in numbers:
-                row = f"{self._name}#image-{number:09d}"
-                source = transaction.get(ID_KEY % number)
-                label = transaction.get(LABEL_KEY % number) or b""
-                image = LmdbImage(self._database, number)
-                name = os.fsdecode(source) if source else row
-                samples.append(Sample(name, str(label, self._encoding, "replace"), image, row))
-        return iter(samples)
+    def _samples(self, numbers: range) -> Iterator[Sample]:
+        labels = _values(self._database, LABEL_KEY, numbers)
+        ids = _values(self._database, ID_KEY, numbers) if self._has_ids else itertools.repeat(None)
+        for number, label, source in zip(numbers, labels, ids, strict=False):
+            row = _row_name(self._name, number)
+            text = (label or b"").decode(self._encoding, "replace")  # `faults` names these rows.
+            image = LmdbImage(self._database, number)
+            yield Sample(os.fsdecode(source) if source else row, text, image, row)
+
+    def faults(self) -> Iterator[tuple[int, Skipped]]:
+        for index, label in enumerate(_values(self._database, LABEL_KEY, self._numbers)):
+            if fault := self._fault(label):
+                yield index, Skipped(_row_name(self._name, self._numbers[index]), *fault)
+
+    def _fault(self, label: bytes | None) -> tuple[str, str] | None:
+        if label is None:
+            return NO_LABEL, "the database has no label for it"
+        try:
+            label.decode(self._encoding)
+        except UnicodeDecodeError:
+            return BAD_LABEL, f"not {self._encoding} text; see --encoding (or dataset.encoding)"
+        return None
 
 
 def read_lmdb(path: str, name: str, encoding: str) -> tuple[Sequence[Sample], list[Skipped]]:
     """`path` is the data file. Only the labels are read here, to find those that are unusable."""
-    database = os.path.realpath(path)
-    try:
-        with _environment(database, afresh=True).begin() as transaction:
-            numbers = _numbers(transaction, path)
-            faults = dict(_label_faults(transaction, numbers, name, encoding))
-    except lmdb.Error as error:
-        raise CrnnError(f"{path} is not a readable LMDB database: {error}") from error
-    return without(_Rows(database, name, numbers, encoding), faults), list(faults.values())
+    rows = _Rows(os.path.realpath(path), name, encoding)
+    faults = dict(rows.faults())
+    return without(rows, faults), list(faults.values())
 
 
-def _numbers(transaction: lmdb.Transaction, path: str) -> range:
-    count = bytes(transaction.get(COUNT_KEY) or b"").strip()
-    if not count.isdigit():
-        raise CrnnError(f"{path} has no `num-samples`, so it is not in crnn.pytorch's layout")
-    if int(count) > transaction.stat()["entries"]:
-        raise CrnnError(f"{path} is incomplete: it has fewer entries than its `num-samples`")
-    first = 1 if transaction.get(LABEL_KEY % 0) is None else 0
-    return range(first, first + int(count))
+def _values(database: str, key: bytes, numbers: Sequence[int]) -> Iterator[bytes | None]:
+    for start in range(0, len(numbers), _ROWS_A_TRANSACTION):
+        with transaction(database) as rows:
+            values = [rows.get(key % at) for at in numbers[start : start + _ROWS_A_TRANSACTION]]
+        yield from cast("list[bytes | None]", values)  # Buffers come only when asked for.
 
 
-def _label_faults(
-    transaction: lmdb.Transaction, numbers: range, name: str, encoding: str
-) -> Iterator[tuple[int, Skipped]]:
-    for index, number in enumerate(numbers):
-        label = transaction.get(LABEL_KEY % number)
-        if label is None:
-            fault = NO_LABEL, f"there is no label-{number:09d}"
-        else:
-            try:
-                str(label, encoding)
-                continue
-            except UnicodeDecodeError:
-                fault = BAD_LABEL, f"not {encoding} text; see --encoding (or dataset.encoding)"
-        yield index, Skipped(f"{name}#image-{number:09d}", *fault)
-
-
-def _environment(database: str, *, afresh: bool = False) -> lmdb.Environment:
-    with _opening:
-        owner, environment = _open.get(database, (None, None))
-        if environment is not None and owner == os.getpid() and not afresh:
-            return environment
-        if environment is not None:
-            _open.pop(database)[1].close()
-        # Without a lock file, a database on a read-only disk opens too.
-        environment = lmdb.open(database, subdir=False, readonly=True, lock=False, readahead=False)
-        needed = (environment.info()["last_pgno"] + 1) * environment.stat()["psize"]
-        if os.path.getsize(database) < needed:  # Reading past its end would kill the process.
-            environment.close()
-            raise CrnnError(f"{database} is cut short; copy it again")
-        _open[database] = os.getpid(), environment
-        return environment
+def _row_name(database: str, number: int) -> str:
+    return f"{database}#image-{number:09d}"

@@ -10,6 +10,7 @@ from crnn.images import IMAGE_SUFFIXES
 
 HEAD_ROWS = 200
 """A list's layout is judged from this many rows."""
+_HEAD_COLUMNS = 30_000
 
 IMAGE_SUFFIX = rf"(?i:{'|'.join(map(re.escape, IMAGE_SUFFIXES))})"
 
@@ -43,7 +44,7 @@ def numbered_lines(text: str) -> Iterator[tuple[int, str]]:
 
 
 def head_lines(text: str) -> list[str]:
-    return [line for _, line in itertools.islice(numbered_lines(text), HEAD_ROWS)]
+    return [line[:_HEAD_COLUMNS] for _, line in itertools.islice(numbered_lines(text), HEAD_ROWS)]
 
 
 def most(votes: Sequence[object]) -> bool:

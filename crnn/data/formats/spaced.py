@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from crnn.alphabet import SPACE_TOKENS
 from crnn.data.formats.rows import IMAGE_SUFFIX, Row, image_field, numbered_lines, text_field
 
-ICDAR_ROW = re.compile(rf'\s*[^",]+{IMAGE_SUFFIX}, +".*"\s*')
+ICDAR_ROW = re.compile(rf'\s*+[^",]+{IMAGE_SUFFIX}, +".*"\s*')
 # lines.txt has six numbers before the text; words.txt has five and a grammatical tag.
-IAM_ROW = re.compile(r"\s*(\S+)\s+(?:ok|err?)(?:\s+-?\d+){5}\s+\S+\s+(.*?)\s*")
+IAM_ROW = re.compile(r"\s*(\S+)\s+(?:ok|err?)(?:\s+-?\d+){5}\s+\S+\s+(.*)")
 MJSYNTH_NAME = re.compile(rf"(?:.*[/\\])?\d+_([^/\\]+)_(\d+){IMAGE_SUFFIX}")
-_NAME_WITH_SUFFIX = re.compile(rf'\s*("?)(.+?{IMAGE_SUFFIX})\1(?:[ \t]+(.*))?')
+_NAME_WITH_SUFFIX = re.compile(rf'\s*+("?)(.+?{IMAGE_SUFFIX})\1(?:[ \t]+(.*))?')
 _BARE_NAME = re.compile(r"\s*()(\S+)(?:\s+(.*))?")
 
 
@@ -44,7 +44,7 @@ def iam_rows(text: str) -> Iterator[Row]:
     """`a01-000u-00 ok 154 19 408 746 1663 91 two|words`."""
     for number, line in numbered_lines(text):
         if match := IAM_ROW.fullmatch(line):
-            yield Row(number, match[1], match[2].replace("|", " "))
+            yield Row(number, match[1], match[2].rstrip().replace("|", " "))
         elif not line.lstrip().startswith("#"):
             yield Row(number, line.split()[0], None)
 

@@ -137,7 +137,11 @@ def test_damaged_rows_are_reported_with_their_lines(tmp_path):
 @pytest.mark.parametrize(
     ("name", "content", "cause"),
     [
-        ("l.tsv", "x.png\tone\ny.png\ttwo\n", r"missing image: 2\n.*x\.png does not exist"),
+        (
+            "l.tsv",
+            "x.png\tone\ny.png\ttwo\n",
+            r"missing image: 2\n.*x\.png: .*l\.tsv:1 names an image",
+        ),
         ("l.tsv", "a.png\tone\twriter\n", "3 columns.*add a header"),
         ("l.txt", 'a.png\t[{"transcription": "x", "points": []}]\n', "text detection"),
         ("l.txt", "a.png\n", "no rows with an image's name and a label"),
