@@ -91,7 +91,7 @@ class Lines:
 
         alphabet = self.spec.alphabet
         names = ["<blank>", *(symbol.replace(" ", "<space>") for symbol in alphabet.symbols)]
-        # 8 tokens a frame and a threshold of 10 are as fast as it gets without making more errors.
+        # It tries 8 tokens a frame, drops what is 10 nats behind, and weighs log10 scores.
         settings = (width, 8, 10, weight * math.log(10), 0, True, fl.CriterionType.CTC)
         model = KenLM(str(arpa), Dictionary(names))
         decoder = fl.LexiconFreeDecoder(fl.LexiconFreeDecoderOptions(*settings), model, 0, 0, [])
@@ -126,14 +126,11 @@ def compare_decoders(lines, arpa):
                 f"less on {sum(gaps < -1e-4)}"
             )
             rows.append(row(f"fast-ctc-decode {width}", peer, versus))
-    if has("flashlight"):
-        weights = (0.1, 0.2, 0.3, 0.5)
-        weight = min(weights, key=lambda each: lines.cer(lines.flashlight(16, arpa, each)[0]))
     for width in WIDTHS:
         ours = lines.ours(width, lm=model)
         rows.append(row(f"Beam {width}, model", ours))
         if has("flashlight"):
-            peer = lines.flashlight(width, arpa, weight)
+            peer = lines.flashlight(width, arpa, model.default_weights.weight)
             rows.append(row(f"flashlight-text {width}, model", peer, f"{peer[1] / ours[1]:.1f}x"))
     table(["Decoder", "Lines a second", "CER", "Errors removed", "crnn against it"], rows)
 

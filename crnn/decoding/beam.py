@@ -21,6 +21,8 @@ from crnn.text import Direction, TextRules
 
 DEFAULT_WIDTH = 16
 MAX_WIDTH = 10_000
+LEAST_SHARE = 0.04
+"""Divided by the width: the share of the best prefix's probability that keeps another alive."""
 
 
 class BeamDecoder:
@@ -67,10 +69,13 @@ class BeamDecoder:
         self._scorer = None if lm is None else lm.scorer(alphabet, lm_weight, insertion_bonus)
         backwards = direction == "rtl"
         self._needs_review = backwards and bool(self._scorer or self._regex)
+        # Under a constraint the best prefix may be a dead end, and an n-best list should be full.
+        keeps_weak = pattern is not None or lexicon is not None or (nbest or 1) > 1
         self._search = _search.Search(
             alphabet.symbols,
             width,
             width if self._scorer or self._needs_review else self._nbest,
+            0 if keeps_weak else LEAST_SHARE / width,
             backwards,
             list(allowed_labels(alphabet, allow)),
             self._scorer,

@@ -29,8 +29,8 @@ class Weights(NamedTuple):
     """For each symbol under a character model, and for each word under a word model."""
 
 
-CHARACTER_WEIGHTS = Weights(0.35, 0.75)
-WORD_WEIGHTS = Weights(0.3, 1.0)
+CHARACTER_WEIGHTS = Weights(0.4, 1.0)
+WORD_WEIGHTS = Weights(0.25, 1.5)
 
 
 class LanguageModel:

@@ -54,6 +54,7 @@ class Search:
         symbols: str,
         width: int,
         nbest: int,
+        least_share: float,
         backwards: bool,
         allowed: Sequence[int],
         scorer: Scorer | None,

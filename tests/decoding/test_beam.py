@@ -152,6 +152,10 @@ def test_a_narrow_beam_never_overstates_or_repeats(seed, width):
     assert all(reading.score <= texts[reading.text] + 1e-6 for reading in found)
 
 
+def test_an_n_best_list_is_full_even_when_the_network_is_sure():
+    assert len(BeamDecoder(Alphabet("abc"), nbest=5)(peaked("a_b_c_a", "abc", 1e-9))) == 5
+
+
 def test_the_beam_sums_paths_where_greedy_follows_one():
     log_probs = np.log([[0.6, 0.4], [0.6, 0.4]])
     assert GreedyDecoder(Alphabet("a"))(log_probs)[0].text == ""

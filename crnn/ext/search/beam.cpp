@@ -7,7 +7,7 @@ namespace search {
 namespace {
 
 // The summed probability of the paths that spell one prefix, times the scorer's factors. These are
-// plain probabilities, rescaled at each frame, so that adding paths takes no logarithm.
+// plain probabilities, rescaled now and then, so that adding paths takes no logarithm.
 struct Hypothesis {
     int32_t prefix;
     int32_t earlier;  // The trail of marks before the last symbol.
@@ -18,24 +18,25 @@ struct Hypothesis {
     double total() const { return blank + symbol; }
 };
 
+constexpr double kRescaleAt = 1e6;
+
 struct Trail {
     int32_t earlier;
     Mark mark;
 };
 
-struct Limits {
-    size_t width;
-    // Once the beam has overflowed, hypotheses below this share of the best are dropped. Until then
-    // nothing is, so a beam that holds every prefix is exact.
-    double least_share = 0;
-};
-
 // One pass over one line.
 class Beam {
 public:
-    Beam(const BeamSearch& search, const Frames& frames, Limits limits)
-        : search_(search), frames_(frames), limits_(limits), rules_(search), prefixes_(rules_) {
+    Beam(const BeamSearch& search, const Frames& frames, size_t width, double least_share)
+        : search_(search),
+          frames_(frames),
+          width_(width),
+          least_share_(least_share),
+          rules_(search),
+          prefixes_(rules_) {
         if (prefixes_[PrefixTree::kEmpty].needs > frames.count) return;
+        trails_.reserve(1024);
         beam_.push_back({PrefixTree::kEmpty, kNone, {}, 1, 0});
         prefixes_[PrefixTree::kEmpty].slot = 0;
         for (int32_t done = 0; done < frames.count && !beam_.empty(); ++done) {
@@ -57,12 +58,17 @@ public:
         std::sort(ranking.begin(), ranking.end());
         ranking.resize(std::min(ranking.size(), search_.nbest));
         std::vector<Reading> readings;
+        readings.reserve(ranking.size());
         for (const auto& [cost, slot] : ranking) readings.push_back(trace(beam_[slot]));
         return readings;
     }
 
 private:
-    double probability(Label label) const { return std::exp(double{frames_[frame_][label]}); }
+    // The float exp is faster, as far as its range goes.
+    double probability(Label label) const {
+        const float log_prob = frames_[frame_][label];
+        return log_prob > -80 ? std::exp(log_prob) : std::exp(double{log_prob});
+    }
 
     // A repeated symbol needs a blank in between.
     double able_to_write(const Hypothesis& from, Label label) {
@@ -126,7 +132,7 @@ private:
             if (strongest * emission < bar_) break;
             for (const Hypothesis& old : beam_)
                 extend(old, label, able_to_write(old, label) * emission);
-            if (next_.size() > limits_.width) keep_best();
+            if (next_.size() > width_) keep_best();
         }
     }
 
@@ -144,17 +150,17 @@ private:
     }
 
     void raise_bar(double least) {
-        bar_ = std::max({bar_, least, overflowed_ ? best_ * limits_.least_share : 0});
+        bar_ = std::max({bar_, least, overflowed_ ? best_ * least_share_ : 0});
     }
 
     void keep_best() {
         drop_below_bar();
-        if (next_.size() <= limits_.width) return;
-        const auto last = next_.begin() + (limits_.width - 1);
+        if (next_.size() <= width_) return;
+        const auto last = next_.begin() + (width_ - 1);
         std::nth_element(
             next_.begin(), last, next_.end(),
             [](const Hypothesis& a, const Hypothesis& b) { return a.total() > b.total(); });
-        next_.resize(limits_.width);
+        next_.resize(width_);
         overflowed_ = true;
         raise_bar(next_.back().total());
     }
@@ -170,8 +176,11 @@ private:
         beam_.swap(next_);
         for (size_t slot = 0; slot < beam_.size(); ++slot) {
             prefixes_[beam_[slot].prefix].slot = static_cast<int32_t>(slot);
-            beam_[slot].blank /= best_;
-            beam_[slot].symbol /= best_;
+        }
+        if (1 / kRescaleAt < best_ && best_ < kRescaleAt) return;
+        for (Hypothesis& kept : beam_) {
+            kept.blank /= best_;
+            kept.symbol /= best_;
         }
         log_scale_ += std::log(best_);
     }
@@ -200,7 +209,8 @@ private:
 
     const BeamSearch& search_;
     const Frames& frames_;
-    const Limits limits_;
+    const size_t width_;
+    const double least_share_;
     Rules rules_;
     PrefixTree prefixes_;
     std::vector<Trail> trails_;
@@ -213,7 +223,6 @@ private:
     bool overflowed_ = false;
 };
 
-constexpr double kLeastShareTimesWidth = 0.01;
 constexpr size_t kSecondTryWidth = 512;
 
 }  // namespace
@@ -222,12 +231,10 @@ std::vector<Reading> BeamSearch::operator()(const Frames& frames) const {
     if (lexicon && lexicon->whole_line) {
         if (auto entries = best_entries(*this, frames); !entries.empty()) return entries;
     }
-    // Under a constraint the best prefix may be a dead end, so the weak ones are all kept.
-    const bool constrained = pattern || lexicon;
-    Beam beam(*this, frames, {width, constrained ? 0 : kLeastShareTimesWidth / width});
+    Beam beam(*this, frames, width, least_share);
     std::vector<Reading> readings = beam.readings();
     if (!readings.empty() || !beam.overflowed() || width >= kSecondTryWidth) return readings;
-    return Beam(*this, frames, {kSecondTryWidth}).readings();
+    return Beam(*this, frames, kSecondTryWidth, 0).readings();
 }
 
 }  // namespace search

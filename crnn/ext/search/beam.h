@@ -10,6 +10,9 @@ namespace search {
 struct BeamSearch {
     size_t width;
     size_t nbest;
+    // Once the beam has overflowed, prefixes below this share of the best are dropped. Until then
+    // nothing is, so a beam that holds every prefix is exact.
+    double least_share;
     bool backwards;  // From the last frame to the first, for right-to-left text.
     Flags allowed;   // By label.
     std::shared_ptr<const Scorer> scorer;

@@ -155,14 +155,14 @@ NB_MODULE(_search, m) {
     nb::class_<Search>(m, "Search")
         .def(
             "__init__",
-            [](Search* self, const nb::str& symbols, size_t width, size_t nbest, bool backwards,
-               Flags allowed, std::shared_ptr<const Scorer> scorer,
+            [](Search* self, const nb::str& symbols, size_t width, size_t nbest, double least_share,
+               bool backwards, Flags allowed, std::shared_ptr<const Scorer> scorer,
                std::shared_ptr<const Pattern> pattern, std::shared_ptr<const Lexicon> lexicon) {
-                new (self)
-                    Search{symbols,
-                           {width, nbest, backwards, std::move(allowed), scorer, pattern, lexicon}};
+                new (self) Search{symbols,
+                                  {width, nbest, least_share, backwards, std::move(allowed), scorer,
+                                   pattern, lexicon}};
             },
-            "symbols"_a, "width"_a, "nbest"_a, "backwards"_a, "allowed"_a, "scorer"_a.none(),
-            "pattern"_a.none(), "lexicon"_a.none())
+            "symbols"_a, "width"_a, "nbest"_a, "least_share"_a, "backwards"_a, "allowed"_a,
+            "scorer"_a.none(), "pattern"_a.none(), "lexicon"_a.none())
         .def("decode", &Search::decode);
 }
