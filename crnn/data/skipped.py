@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from crnn.data.sample import NO_LABEL, Skipped
+from crnn.data.sample import NO_LABEL, UNKNOWN_SYMBOL, Skipped
 from crnn.errors import CrnnError
 from crnn.files import atomic_write, tsv_field
 
@@ -30,9 +30,11 @@ def require_most_usable(usable: int, skipped: Sequence[Skipped], name: str = "th
     """
     if not usable or sum(row.reason != NO_LABEL for row in skipped) > usable:
         total = usable + len(skipped)
-        raise CrnnError(
-            f"only {usable:,} of the {total:,} samples of {name} can be used:\n{summarise(skipped)}"
-        )
+        message = f"only {usable:,} of the {total:,} samples of {name} can be used:\n"
+        message += summarise(skipped)
+        if any(row.reason == UNKNOWN_SYMBOL for row in skipped):
+            message += "\nExtend the alphabet or give alphabet=auto; see also text.fold_case."
+        raise CrnnError(message)
 
 
 def write_skipped(path: Path, rows: Iterable[Skipped]) -> None:
