@@ -61,7 +61,7 @@ def run(args: argparse.Namespace) -> int:
         (folder / f"{stem}.gt.txt").write_bytes(f"{sample.text}\n".encode())
     faces = len(dataset.fonts.faces)
     tell(
-        f"wrote {args.count:,} lines to {folder} ({len(dataset.symbols):,} symbols, {faces} faces)"
+        f"wrote {args.count:,} lines to {folder} (symbols: {len(dataset.symbols):,}, faces: {faces})"
     )
     return ALL_DONE
 

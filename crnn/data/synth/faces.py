@@ -3,7 +3,7 @@
 import logging
 import re
 import string
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from fontTools import agl
 from fontTools.ttLib import TTCollection, TTFont
@@ -64,11 +64,13 @@ def read_faces(path: str, wanted: frozenset[str]) -> list[tuple[Face, frozenset[
     with open(path, "rb") as file:
         collection = file.read(4) == b"ttcf"
         members = TTCollection(file, lazy=True).fonts if collection else [TTFont(file, lazy=True)]
-        return [
+        faces = [
             found
             for index, tables in enumerate(members)
             for found in _faces_of(path, index, tables, wanted)
         ]
+    # The members of a collection differ in name more than in design.
+    return [(replace(face, family=faces[0][0].family), shown) for face, shown in faces]
 
 
 def _faces_of(

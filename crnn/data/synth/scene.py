@@ -24,8 +24,8 @@ def render_scene(rng: Random, text: str, type_: Type, direction: Direction) -> I
         ink = _grown(ink)
     colours = _painted(rng, ink, type_.size)
     colours += texture(rng, ink.shape, rng.choice((0, 0.7))) * (9 * rng.random() ** 2)
-    planes = colours.clip(0, 255).astype(np.uint8)
-    image = Image.merge("RGB", [Image.fromarray(plane.T) for plane in planes])
+    planes = colours.clip(0, 255).transpose(0, 2, 1).astype(np.uint8, order="C")
+    image = Image.merge("RGB", [Image.fromarray(plane) for plane in planes])
     return scan(rng, image, type_.size, odds=0.4)
 
 
@@ -109,4 +109,5 @@ def _colour(rng: Random, grey: float) -> Field:
 
 
 def _grown(ink: Field) -> Field:
-    return np.minimum(soften(ink) * 2.7, 1)
+    grown: Field = np.minimum(soften(ink) * 2.7, 1)
+    return grown
