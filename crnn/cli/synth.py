@@ -59,10 +59,8 @@ def run(args: argparse.Namespace) -> int:
         stem = f"{index:0{max(6, len(str(args.count)))}}"
         sample.image.open().save(folder / f"{stem}.png", compress_level=1)
         (folder / f"{stem}.gt.txt").write_bytes(f"{sample.text}\n".encode())
-    faces = len(dataset.fonts.faces)
-    tell(
-        f"wrote {args.count:,} lines to {folder} (symbols: {len(dataset.symbols):,}, faces: {faces})"
-    )
+    used = f"symbols: {len(dataset.symbols):,}, faces: {len(dataset.fonts.faces)}"
+    tell(f"wrote {args.count:,} lines to {folder} ({used})")
     return ALL_DONE
 
 
