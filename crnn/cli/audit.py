@@ -13,7 +13,7 @@ from crnn.cli.model_options import add_model_arguments, recognizer_from
 from crnn.cli.outputs import check_output
 from crnn.cli.progress import read_samples
 from crnn.errors import ALL_DONE, CrnnError, tell
-from crnn.files import tsv_field
+from crnn.files import read_text, tsv_field
 
 if TYPE_CHECKING:
     from crnn.evaluation.audit import Suspect
@@ -50,7 +50,8 @@ def run(args: argparse.Namespace) -> int:
         from crnn.evaluation.report import Subject, write_audit
 
         subject = Subject(args.model, args.dataset, recognizer.spec.direction)
-        write_audit(args.report, subject, suspects, total, shown=args.top or REPORT_LINES)
+        earlier = read_text(args.corrections) if args.corrections else ""
+        write_audit(args.report, subject, suspects, total, args.top or REPORT_LINES, earlier)
         tell(f"wrote {args.report}")
     if args.json:
         print(json.dumps(list(map(_as_json, suspects[: args.top])), ensure_ascii=False))

@@ -7,12 +7,13 @@ import argparse
 import os
 import sys
 from collections.abc import Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
 
 from crnn.cli.decoder_options import add_decoder_arguments, decoder_options
 from crnn.cli.model_options import add_model_arguments, recognizer_from
+from crnn.cli.outputs import check_output
 from crnn.cli.progress import progress
 from crnn.errors import ALL_DONE, SOME_FAILED, CrnnError, ImageError
 
@@ -100,11 +101,14 @@ def _implied_format(output: str, inputs: "Inputs") -> str:
     return "txt" if is_folder else FORMAT_OF_SUFFIX.get(suffix, "tsv")
 
 
-def _open_table(path: Path, kind: str, inputs: "Inputs") -> TextIO:
+@contextmanager
+def _open_table(path: Path, kind: str, inputs: "Inputs") -> Iterator[TextIO]:
     """Written as results come, so that an interrupted run keeps them."""
-    from crnn.cli.outputs import check_output
-
     check_output(path, inputs.paths)
     # Without a byte order mark, Excel takes CSV for a legacy encoding.
     encoding = "utf-8-sig" if kind == "csv" else "utf-8"
-    return path.open("w", encoding=encoding, errors="surrogateescape", newline="")
+    try:
+        with path.open("w", encoding=encoding, errors="surrogateescape", newline="") as file:
+            yield file
+    except OSError as error:
+        raise CrnnError(f"cannot write {path}: {error.strerror or error}") from error

@@ -15,6 +15,8 @@ UNKNOWN_SYMBOL_GAP = 10.0
 """The model has no probability for a symbol outside its alphabet; this is a firm objection."""
 IMPOSSIBLE_GAP = 100.0
 """For a label that is too long to fit its image."""
+MAX_WEIGHED_APART = 8
+"""Each difference costs an alignment; a label with more is weighed as a whole."""
 
 
 class Place(NamedTuple):
@@ -32,7 +34,7 @@ class Suspect(NamedTuple):
     """After the model's text rules."""
     suggestion: str
     score: float
-    """The log of how much likelier the suggestion is than the label, for each edit between them."""
+    """How much the worst difference lowers the CTC log-likelihood, for each of its edits."""
     places: list[Place]
 
 
@@ -43,31 +45,46 @@ def examine(
     label, suggestion = spec.text.apply(sample.text), spec.text.apply(reading.text)
     if label == suggestion:
         return None
-    # Without the division, long or hard lines with many small doubts would outrank a real slip.
-    gap = _gap(label, suggestion, emissions, reading, spec)
-    score = gap / Levenshtein.distance(label, suggestion)
-    places = [_place(label, change, reading, emissions) for change in changes(label, reading.text)]
+    found = changes(label, reading.text)
+    # Each difference is weighed by itself, so that doubts elsewhere do not dilute a real slip.
+    variants = [
+        reading.text[: change.reading_part.start]
+        + label[change.label_part]
+        + reading.text[change.reading_part.stop :]
+        for change in found
+    ]
+    best = _log_likelihood(suggestion, emissions, spec)
+    if best is None:  # Normalising has composed a symbol that the alphabet lacks.
+        best = reading.score
+    score = max(
+        _gap_per_edit(variant, reading.text, best, emissions, spec)
+        for variant in (variants if 0 < len(variants) <= MAX_WEIGHED_APART else [label])
+    )
+    places = [_place(label, change, reading, emissions) for change in found]
     return Suspect(sample, label, suggestion, score, places)
 
 
-def _gap(
-    label: str, suggestion: str, emissions: Emissions, reading: Transcript, spec: ModelSpec
+def _gap_per_edit(
+    text: str, reading: str, best: float, emissions: Emissions, spec: ModelSpec
 ) -> float:
-    known = list(label)
+    edits = Levenshtein.editops(text, reading)
+    known = list(text)
     unknown = 0
-    for step in Levenshtein.editops(label, suggestion):
-        if step.tag != "insert" and label[step.src_pos] not in spec.alphabet.labels:
-            known[step.src_pos] = suggestion[step.dest_pos] if step.tag == "replace" else ""
+    for edit in edits:
+        if edit.tag != "insert" and text[edit.src_pos] not in spec.alphabet.labels:
+            known[edit.src_pos] = reading[edit.dest_pos] if edit.tag == "replace" else ""
             unknown += 1
+    likelihood = _log_likelihood("".join(known), emissions, spec)
+    if likelihood is None:
+        return IMPOSSIBLE_GAP
+    return (best - likelihood + UNKNOWN_SYMBOL_GAP * unknown) / max(len(edits), 1)
+
+
+def _log_likelihood(text: str, emissions: Emissions, spec: ModelSpec) -> float | None:
     try:
-        ours = align(emissions, suggestion, spec).score
-    except CrnnError:  # Normalising composed a symbol that the alphabet lacks.
-        ours = reading.score
-    try:
-        theirs = align(emissions, "".join(known), spec).score
+        return align(emissions, text, spec).score
     except CrnnError:
-        return IMPOSSIBLE_GAP * Levenshtein.distance(label, suggestion)
-    return ours - theirs + UNKNOWN_SYMBOL_GAP * unknown
+        return None
 
 
 def _place(label: str, change: Change, reading: Transcript, emissions: Emissions) -> Place:

@@ -64,8 +64,9 @@ def write_evaluation(
 
 
 def write_audit(
-    path: Path, subject: Subject, suspects: Sequence[Suspect], total: int, shown: int
+    path: Path, subject: Subject, suspects: Sequence[Suspect], total: int, shown: int, earlier: str
 ) -> None:
+    """`earlier` is the list of corrections already in use, which the download continues."""
     script = (TEMPLATES / "audit.js").read_text(encoding="utf-8")
     _write(
         path,
@@ -74,6 +75,7 @@ def write_audit(
         suspects=suspects[:shown],
         disputed=len(suspects),
         total=total,
+        earlier=earlier.rstrip("\n") + "\n" if earlier else "",
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )

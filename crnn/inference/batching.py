@@ -13,8 +13,9 @@ from crnn.spec import ModelSpec
 Engine = Callable[[Pixels, NDArray[np.int64]], NDArray[np.float32]]
 """Images [N, channels, height, width] and their true widths, to log-probabilities [T, N, C]."""
 
-BATCH_SIZE = 16
-COLUMNS_PER_LINE = 512
+BATCH_SIZE = 8
+"""Larger batches no longer fit a core's cache."""
+COLUMNS_PER_LINE = 1024
 """A batch holds fewer lines when they are wider than this, which bounds its memory."""
 WINDOW = 4096
 """The most columns that the network sees at once: about 200 symbols of print."""

@@ -22,7 +22,7 @@ from crnn.spec import ModelSpec
 
 Result = TypeVar("Result")
 
-BATCHES_PER_TASK = 8
+BATCHES_PER_TASK = 16
 """Lines are sorted by width within a task, so more batches mean less padding but later output."""
 TASK_BYTES = 24_000_000
 """The pixels and emissions that a thread gathers before it runs the network."""
@@ -77,7 +77,7 @@ class Recognizer:
         """Tasks start small, so that output starts early and a few images use every thread."""
         fitting = max(TASK_BYTES // self._emission_bytes(TYPICAL_FRAMES), self.batch_size)
         largest = min(BATCHES_PER_TASK * self.batch_size, fitting)
-        size = min(self.batch_size, 8)
+        size = min(self.batch_size, BATCH_SIZE)
         for count in itertools.count(1):
             if not (task := list(itertools.islice(sources, size))):
                 return

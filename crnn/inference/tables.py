@@ -2,15 +2,14 @@
 
 import csv
 import json
-import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from typing import Any, TextIO
 
 from crnn.errors import ImageError
 from crnn.files import tsv_field
 from crnn.inference.documents import Document, Outcome, Part
 from crnn.inference.recognizer import NO_READING
-from crnn.results import Span, Transcript
+from crnn.results import Transcript
 
 Writer = Callable[[Document, list[Outcome]], None]
 
@@ -42,12 +41,8 @@ def jsonl_writer(stream: TextIO) -> Writer:
             row: dict[str, Any] = {"path": document.path}
             if part.name:
                 row |= {"line": part.name} if document.page else {"page": int(part.name)}
-            row |= _reading(readings[0])
-            row |= {
-                "words": _spans(readings[0].words),
-                "symbols": _spans(readings[0].spans),
-                "nbest": [_reading(each) for each in readings if each is not NO_READING],
-            }
+            row |= readings[0].to_json() | readings[0].positions.to_json()
+            row["nbest"] = [each.to_json() for each in readings if each is not NO_READING]
             # A file name that is not UTF-8 can only be written with escapes.
             escaped = not document.path.isprintable()
             stream.write(json.dumps(row, ensure_ascii=escaped, separators=(",", ":")) + "\n")
@@ -72,20 +67,3 @@ def _rows(document: Document, outcomes: list[Outcome]) -> Iterator[tuple[str, st
 def _as_text_cell(value: str) -> str:
     is_formula = value.startswith(_FORMULA_STARTS) or value.lstrip().startswith(_FORMULA_STARTS)
     return "'" + value if is_formula else value
-
-
-def _reading(transcript: Transcript) -> dict[str, Any]:
-    score = round(transcript.score, 4) if math.isfinite(transcript.score) else None
-    return {"text": transcript.text, "confidence": round(transcript.confidence, 4), "score": score}
-
-
-def _spans(spans: Sequence[Span]) -> list[dict[str, Any]]:
-    return [
-        {
-            "text": span.text,
-            "start": round(span.start, 1),
-            "end": round(span.end, 1),
-            "confidence": round(span.confidence, 4),
-        }
-        for span in spans
-    ]

@@ -28,6 +28,15 @@ def test_a_clear_contradiction_outranks_many_doubts(audit, tmp_path):
     assert slip["places"] == [place]
 
 
+def test_a_doubt_elsewhere_in_the_line_does_not_dilute_a_slip(audit, tmp_path):
+    write_lines(tmp_path, {"alone.png": ("c-c", "b-c"), "doubt.png": ("", "b-b")})
+    image = paint("c-c")
+    image.paste(paint("c", ink=190), (2 * SYMBOL_WIDTH, 0))
+    image.save(tmp_path / "doubt.png")
+    first, second = audit(tmp_path)
+    assert first["score"] == pytest.approx(second["score"], abs=0.01)
+
+
 def test_labels_that_the_model_cannot_write_are_listed(audit, tmp_path):
     lines = {"long.png": ("a", "abcdefgh"), "euro.png": ("5E", "5€"), "blank.png": ("", "a")}
     rows = audit(write_lines(tmp_path, lines))
@@ -45,5 +54,7 @@ def test_the_report_offers_corrections_that_a_dataset_takes(audit, tmp_path):
     corrections = tmp_path / "corrections.tsv"
     corrections.write_text(f"{row.get('data-id')}\t{suggestion}\n", encoding="utf-8")
     assert [each.text for each in read_dataset(data, corrections=corrections)] == [text, "b"]
-    assert audit(data, "--corrections", corrections) == []
+    assert audit(data, "--corrections", corrections, "--report", tmp_path / "again.html") == []
+    carried_over = html.parse(tmp_path / "again.html").xpath("//@data-earlier")
+    assert carried_over == [corrections.read_text(encoding="utf-8")]
     assert {file: file.read_bytes() for file in (tmp_path / "data").rglob("*.*")} == before

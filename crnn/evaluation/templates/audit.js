@@ -23,7 +23,7 @@ document.addEventListener("input", ({ target }) => {
 
 download.addEventListener("click", () => {
   const link = document.createElement("a");
-  link.href = URL.createObjectURL(new Blob(corrections()));
+  link.href = URL.createObjectURL(new Blob([download.dataset.earlier, ...corrections()]));
   link.download = "corrections.tsv";
   link.click();
   unsaved = false;

@@ -1,0 +1,25 @@
+import re
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+import crnn
+from crnn.inference.export import write_onnx
+from crnn.inference.graph import build_graph
+from tests.models import random_model
+
+MANUAL = Path(__file__).parents[2] / "docs" / "reading.md"
+
+
+def test_the_manuals_example_reads_as_crnn_does(tmp_path, monkeypatch, capsys):
+    examples = re.findall(r"```python\n(.*?)```", MANUAL.read_text(encoding="utf-8"), re.S)
+    (example,) = (code for code in examples if "onnxruntime" in code)
+    monkeypatch.chdir(tmp_path)
+    write_onnx(tmp_path / "model.onnx", build_graph(*random_model("abcdefgh")))
+    paper = np.random.default_rng(0).random((4, 50)) > 0.3
+    Image.fromarray(paper.repeat(8, axis=0).repeat(8, axis=1)).save("line.png")
+    exec(example, {})
+    (expected,) = crnn.load("model.onnx").read(["line.png"])
+    assert len(expected.text) > 3
+    assert capsys.readouterr().out == expected.text + "\n"
