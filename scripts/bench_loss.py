@@ -40,9 +40,9 @@ def ours(scores, *rest):
     return crnn.ctc_loss(scores, *rest, reduction="sum")
 
 
-def torch_loss(scores, *rest):
+def torch_loss(scores, *rest, reduction="sum"):
     real = torch.promote_types(scores.dtype, torch.float32)
-    return F.ctc_loss(scores.log_softmax(2, dtype=real), *rest, reduction="sum")
+    return F.ctc_loss(scores.log_softmax(2, dtype=real), *rest, reduction=reduction)
 
 
 def contenders(batch):
@@ -50,7 +50,7 @@ def contenders(batch):
     scores, labels, frames, lengths = batch
     native = (scores, labels.long().to(scores.device), frames.long(), lengths.long())
     entries = {"crnn": (ours, batch), "torch": (torch_loss, native)}
-    if scores.is_cuda and (frames == len(scores)).all():
+    if scores.is_cuda and "Cudnn" in torch_loss(*batch, reduction="none").grad_fn.name():
         entries["cuDNN"] = (torch_loss, batch)
     return entries
 
