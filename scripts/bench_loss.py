@@ -69,6 +69,7 @@ def milliseconds(entries, seconds):
     times = {name: [] for name in entries}
     for _ in range(3):
         for name, entry in entries.items():
+            gradient(*entry)  # warms up
             end = time.perf_counter() + seconds / 3
             while (start := time.perf_counter()) < end:
                 gradient(*entry)
@@ -99,8 +100,6 @@ def print_speeds(args):
             entries = contenders(make_batch(shape, ragged, args.device, getattr(torch, args.dtype)))
             for threads in args.threads if args.device == "cpu" else args.threads[:1]:
                 torch.set_num_threads(threads)
-                for entry in entries.values():
-                    gradient(*entry)
                 ms = milliseconds(entries, args.seconds)
                 cells = [f"{ms[name]:.3g}" if name in ms else "-" for name in [*peers, "crnn"]]
                 ratio = min(ms[name] for name in peers if name in ms) / ms["crnn"]
