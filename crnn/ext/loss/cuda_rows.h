@@ -115,7 +115,8 @@ CTC_INLINE void write_gradient(const Job& job, int t, int n, int lane) {
     const Softmax<Real> softmax = saved.softmax[t];
     const Real scale = scale_of<Real>(job, sample, n), inverse_sum = 1 / softmax.sum;
     const auto write = [&](int c, Real score, Real share_of_paths) {
-        narrow((real_exp(score - softmax.peak) * inverse_sum - share_of_paths) * scale, gradient[c]);
+        const Real probability = real_exp(score - softmax.peak) * inverse_sum;
+        narrow((probability - share_of_paths) * scale, gradient[c]);
     };
     for (int first = lane; first < classes; first += IN_FLIGHT * WARP) {
         Real values[IN_FLIGHT];
@@ -131,7 +132,7 @@ CTC_INLINE void write_gradient(const Job& job, int t, int n, int lane) {
     if (lane == 0) write(job.blank, widen(row[job.blank]), in_blanks / in_frame);
     const int* labels = labels_of(job, sample);
     for (int i = lane; i < length; i += WARP) {
-        // One lane adds up a class, in the order of the label: no atomics, and the same bits always.
+        // One lane adds up a class, in the order of the label: no atomics, so the bits repeat.
         if (!saved.links[i].is_first) continue;
         Real in_class = 0;
         for (int same = i; same < length; same = saved.links[same].next) in_class += in_label(same);

@@ -83,7 +83,8 @@ CTC_INLINE Pair<Real> sweep_tile(const Job& job, Sample sample, const Saved<Real
 
 // Returns the sum over all paths, in every thread.
 template <class Real>
-CTC_INLINE Wide<Real> sweep(const Job& job, Sample sample, const Saved<Real>& saved, bool reversed) {
+CTC_INLINE Wide<Real> sweep(const Job& job, Sample sample, const Saved<Real>& saved,
+                            bool reversed) {
     __shared__ Pair<Real> ends;
     for (int first_pair = 0; first_pair <= sample.length; first_pair += blockDim.x) {
         const Pair<Real> state = sweep_tile(job, sample, saved, reversed, first_pair);
@@ -101,7 +102,9 @@ template <class Real>
 CTC_INLINE void write_cost(const Job& job, Sample sample, int n, const Saved<Real>& saved,
                            Wide<Real> total) {
     double logs = 0;
-    for (int t = threadIdx.x; t < sample.frames; t += WARP) logs += log(double(saved.softmax[t].sum));
+    for (int t = threadIdx.x; t < sample.frames; t += WARP) {
+        logs += log(double(saved.softmax[t].sum));
+    }
     logs = warp_sum(logs);
     if (threadIdx.x > 0) return;
     static_cast<Real*>(job.costs)[n] = cost_of(job, sample, total, logs);

@@ -98,7 +98,8 @@ CTC_INLINE Vector across_lanes(Vector vector, Combine combine) {
     if constexpr (Step == 0) {
         return vector;
     } else {
-        return across_lanes<Vector, Step / 2>(combine(vector, window<Step>(vector, vector)), combine);
+        const Vector rotated = window<Step>(vector, vector);
+        return across_lanes<Vector, Step / 2>(combine(vector, rotated), combine);
     }
 }
 

@@ -54,7 +54,7 @@ RunTeam openmp_team() { return nullptr; }
 void run_on_threads(int threads, std::function<void()> work) {
     if (threads <= 1) return work();
     if (const RunTeam team = openmp_team()) {
-        const auto call = [](void* function) { (*static_cast<std::function<void()>*>(function))(); };
+        const auto call = [](void* task) { (*static_cast<std::function<void()>*>(task))(); };
         return team(call, &work, threads, 0);
     }
     std::vector<std::thread> others;
