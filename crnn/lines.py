@@ -26,20 +26,24 @@ class Geometry(Record, frozen=True):
     """Horizontal scale relative to the vertical one."""
     width: Annotated[int, msgspec.Meta(ge=8, le=MAX_LINE_WIDTH)] | None = None
     """Squeezes every image to this width instead of keeping its proportions."""
+    margin: Annotated[int, msgspec.Meta(ge=0, le=64)] = 0
+    """Columns of zeros added at each end, which give a symbol at the very edge its frames."""
     channels: Literal[1, 3] = 1
     tone: Literal["ink", "plain"] = "ink"
     """`ink` makes the background 0 and the text 255, whichever is darker. `plain` leaves them."""
 
     def scaled_width(self, size: tuple[int, int]) -> int:
-        """Narrow images are widened to half a square, so that every network gets a frame."""
+        """With the margins. A narrow image is widened to half a square, to give it a frame."""
         natural = round(size[0] * self.height / size[1] * self.stretch)
-        return self.width or max(natural, self.height // 2)
+        return (self.width or max(natural, self.height // 2)) + 2 * self.margin
 
 
 class Line(NamedTuple):
     pixels: Pixels
-    """[channels, height, width]. The columns span the whole width of the source."""
+    """[channels, height, width]."""
     source_size: tuple[int, int]
+    source_margin: float = 0.0
+    """How far the columns reach beyond each end of the source, in its pixels."""
 
     @property
     def width(self) -> int:
@@ -55,11 +59,13 @@ def prepare(image: Image.Image, geometry: Geometry) -> Line:
             f"{MAX_LINE_WIDTH:,}; cut it into shorter lines"
         )
     converted = image.convert("L" if geometry.channels == 1 else "RGB")
-    scaled = converted.resize((width, geometry.height), Image.Resampling.BILINEAR)
+    inner = width - 2 * geometry.margin
+    scaled = converted.resize((inner, geometry.height), Image.Resampling.BILINEAR)
     pixels = np.atleast_3d(np.asarray(scaled)).transpose(2, 0, 1)
-    if geometry.tone == "ink":
-        pixels = _as_ink(pixels)
-    return Line(np.ascontiguousarray(pixels), image.size)
+    line = np.zeros((geometry.channels, geometry.height, width), np.uint8)
+    toned = _as_ink(pixels) if geometry.tone == "ink" else pixels
+    line[..., geometry.margin : geometry.margin + inner] = toned
+    return Line(line, image.size, geometry.margin * image.width / inner)
 
 
 def _as_ink(pixels: Pixels) -> Pixels:

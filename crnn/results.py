@@ -24,7 +24,8 @@ class Emissions:
 
     log_probs: NDArray[np.float32]
     source_width: float
-    """The frames divide this many source pixels evenly."""
+    source_margin: float = 0.0
+    """The frames divide evenly the source's width and this many pixels beyond each end."""
 
 
 @dataclass(frozen=True, slots=True)

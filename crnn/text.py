@@ -64,7 +64,7 @@ def direction_of(texts: Iterable[str] | Counter[str]) -> Direction:
 
 def to_display(text: str, direction: Direction) -> str:
     """Logical order to left-to-right order on the page, which is the order of the frames."""
-    base = _line_direction(text, direction)
+    base = line_direction(text, direction)
     return _arranged(text, _display_order(text, base)) if base else text
 
 
@@ -78,7 +78,7 @@ def logical_order(display_text: str, direction: Direction) -> list[int]:
     The bidirectional algorithm has no inverse: several texts can look alike. Of the likely
     readings, this takes one that does display as given, with as many closed brackets as possible.
     """
-    base = _line_direction(display_text, direction)
+    base = line_direction(display_text, direction)
     if not base:
         return list(range(len(display_text)))
     if not _classes(display_text) & _LEFT_TO_RIGHT:
@@ -102,7 +102,7 @@ def _readings(display_text: str, base: Direction) -> Iterator[list[int]]:
     yield [last - index for index in reversed(_display_order(display_text[::-1], base))]
 
 
-def _line_direction(text: str, direction: Direction) -> Direction | None:
+def line_direction(text: str, direction: Direction) -> Direction | None:
     """A line in one script runs that script's way; `direction` settles the others.
 
     None means that nothing moves. The answer does not depend on the order of the symbols.

@@ -18,6 +18,7 @@ NORM_EPSILON = 1e-5
 WEIGHTS_FILE = "model.safetensors"
 ONNX_FILE = "model.onnx"
 CHECKPOINT_FILE = "last.ckpt"
+CONFIG_FILE = "config.yaml"
 STARTER = Path(__file__).parent / "starter" / WEIGHTS_FILE
 
 

@@ -1,4 +1,9 @@
 # @package _global_
-# Printed or typed lines, in any script.
+# Handwritten lines, whose loops make the small letters a smaller share of the height.
 defaults:
-  - override /augment: print
+  - override /augment: handwriting
+
+model:
+  image:
+    height: 48
+  dropout: 0.3

@@ -1,5 +1,5 @@
 name: adamw
 lr: 0.002
-weight_decay: 0.01
+decay: 0.5
 warmup: 0.03
 cooldown: 0.7

@@ -28,5 +28,6 @@ def as_emissions(line: Emissions | ArrayLike, alphabet: Alphabet) -> Emissions:
             f"expected log-probabilities of shape [frames, {alphabet.classes}] (the blank, then "
             f"{alphabet.classes - 1} symbols), but received {list(log_probs.shape)}"
         )
-    width = line.source_width if isinstance(line, Emissions) else len(log_probs)
-    return Emissions(log_probs, width)
+    if isinstance(line, Emissions):
+        return Emissions(log_probs, line.source_width, line.source_margin)
+    return Emissions(log_probs, len(log_probs))

@@ -20,6 +20,7 @@ def locate(
     packed_marks: bytes,
     frames: int,
     source_width: float,
+    source_margin: float,
     direction: Direction,
     calibration: Calibration,
 ) -> Positions:
@@ -27,7 +28,11 @@ def locate(
     if not display:
         return Positions()
     marks = np.frombuffer(packed_marks, MARK)
-    starts, ends = (_extents(marks, frames) * (source_width / frames)).tolist()
+    step = (source_width + 2 * source_margin) / frames
+    extents = _extents(marks, frames) * step - source_margin
+    # A symbol written in a margin keeps one frame's width at the image's edge.
+    least = min(step, source_width)
+    starts, ends = extents.clip([[0], [least]], [[source_width - least], [source_width]]).tolist()
     log_probs = marks["log_prob"].tolist()
     order = logical_order(display, direction)
     symbols = tuple(

@@ -25,9 +25,8 @@ class Transcriber:
     ) -> Transcript:
         """It keeps no reference to the emissions, which can be megabytes."""
         calibration, frames = self._calibration, len(line.log_probs)
-        spans = partial(
-            locate, display, marks, frames, line.source_width, self._direction, calibration
-        )
+        source = line.source_width, line.source_margin
+        spans = partial(locate, display, marks, frames, *source, self._direction, calibration)
         confidence = calibration.line.confidence(log_confidence)
         return Transcript(self.logical(display), score, confidence, spans)
 

@@ -42,7 +42,7 @@ def run_lines(
     pieces: list[_Piece] = []
     for line in lines:
         log_probs = np.empty((spec.frames(line.width), spec.alphabet.classes), np.float32)
-        emissions.append(Emissions(log_probs, line.source_size[0]))
+        emissions.append(Emissions(log_probs, line.source_size[0], line.source_margin))
         pieces.extend(_pieces(line, log_probs, spec))
     for batch in _batches(pieces, batch_size):
         output = engine(*stack([piece.pixels for piece in batch]))

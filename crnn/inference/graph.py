@@ -25,7 +25,7 @@ def build_graph(spec: ModelSpec, weights: Weights) -> onnx.ModelProto:
         x = graph.add("Sub", graph.add("Div", x, np.float32(127.5)), np.float32(1))
     else:
         x = graph.add("Div", x, np.float32(255))
-    x, widths = graph.masked(x, "widths"), "widths"
+    widths = "widths"
     for index, conv in enumerate(spec.network.convs):
         x, widths = graph.conv(x, widths, conv, f"convs.{index}")
     features = x = graph.frames_first(x, perm=[3, 0, 2, 1])
@@ -82,10 +82,13 @@ class _Graph:
         inside = self.add("Less", columns, self.add("Reshape", widths, [-1, 1, 1, 1]))
         return self.add("Mul", x, self.add("Cast", inside, to=TensorProto.FLOAT))
 
-    def slide(self, operator: str, window: Window, widths: str, *inputs: Any) -> tuple[str, str]:
+    def slide(
+        self, operator: str, window: Window, widths: str, x: str, *weights: Any
+    ) -> tuple[str, str]:
         y = self.add(
             operator,
-            *inputs,
+            self.masked(x, widths) if window.padding[1] else x,
+            *weights,
             kernel_shape=window.kernel,
             strides=window.stride,
             pads=window.padding * 2,
@@ -106,11 +109,9 @@ class _Graph:
             bias = self.weights[f"{name}.conv.bias"]
         y, widths = self.slide("Conv", spec, widths, x, kernel, bias)
         y = self.add("Relu", y)
-        y = self.masked(self.add("Add", x, y) if spec.residual else y, widths)
-        if spec.pool:
-            y, widths = self.slide("MaxPool", spec.pool, widths, y)
-            y = self.masked(y, widths)
-        return y, widths
+        if spec.residual:
+            y = self.add("Add", x, y)
+        return self.slide("MaxPool", spec.pool, widths, y) if spec.pool else (y, widths)
 
     def frames_first(self, x: str, perm: list[int]) -> str:
         return self.add("Reshape", self.add("Transpose", x, perm=perm), [0, 0, -1])

@@ -19,7 +19,12 @@ def has_gpu() -> bool:
     return not failed and count.value > 0
 
 
-def thread_count() -> int:
-    """One for each core that this process may use, while more still help."""
+def core_count() -> int:
+    """The cores that this process may use."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return min(cores or 1, USEFUL_THREADS)
+    return cores or 1
+
+
+def thread_count() -> int:
+    """One for each core, while more still help."""
+    return min(core_count(), USEFUL_THREADS)

@@ -14,6 +14,7 @@ from crnn.data.synth.options import SynthOptions
 from crnn.errors import CrnnError, ImageError, tell
 from crnn.lines import Geometry, Line, prepare
 from crnn.spec import ModelSpec
+from crnn.weights import CONFIG_FILE
 
 MEASURED_LINES = 5000
 RENDERED_LINES = 300
@@ -35,7 +36,7 @@ def trial_samples(paths: list[str], run: Path, spec: ModelSpec) -> tuple[list[Sa
     """From `paths`, or else the run's own data, or else rendered; and words that say which."""
     if paths:
         return _spread(read_dataset(paths), MEASURED_LINES), "lines of the dataset"
-    config = run / "config.yaml"
+    config = run / CONFIG_FILE
     try:
         data = (
             config.is_file() and msgspec.yaml.decode(config.read_bytes(), type=_RunConfig).dataset

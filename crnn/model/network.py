@@ -1,10 +1,12 @@
 """The CNN and BiLSTM that a `ModelSpec` describes."""
 
+from collections.abc import Callable
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from crnn.spec import ConvSpec, ModelSpec, RecurrentSpec
+from crnn.spec import ConvSpec, ModelSpec, RecurrentSpec, Window
 from crnn.weights import NORM_EPSILON, Weights
 
 
@@ -28,29 +30,32 @@ class Network(nn.Module):
         self.head = nn.Linear(features, classes)
         self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
-    def forward(self, images: Tensor, widths: Tensor | None = None) -> Tensor:
+    def forward(
+        self, images: Tensor, widths: Tensor | None = None, random: torch.Generator | None = None
+    ) -> Tensor:
         """Scores [frames, N, classes] for images [N, channels, height, width] of 0 to 255.
 
         With `widths`, each line scores as it would alone. Training leaves them out: there the
         padding may pass for a margin, and the masks and gathers are saved.
         """
         x = images / 127.5 - 1 if self.spec.geometry.tone == "plain" else images / 255
-        x = _masked(x, widths).contiguous(memory_format=torch.channels_last)
+        x = x.contiguous(memory_format=torch.channels_last)
         for conv in self.convs:
             x, widths = conv(x, widths)
-        features = x = self._drop(x.permute(3, 0, 2, 1).flatten(2))
+        features = x = self._drop(x.permute(3, 0, 2, 1).flatten(2), random)
         for layer in self.recurrent:
-            x = self._drop(layer(x, widths))
+            x = self._drop(layer(x, widths), random)
         scores: Tensor = self.head(x)
         return scores if self.shortcut is None else scores + self.shortcut(features)
 
-    def _drop(self, x: Tensor) -> Tensor:
+    def _drop(self, x: Tensor, random: torch.Generator | None) -> Tensor:
         if not (self.training and self.dropout):
             return x
         if x.device.type != "cpu":
             return F.dropout(x, self.dropout)
         # torch draws one number an element on a CPU. Eight bytes a draw are several times faster.
-        draws = torch.empty(x.numel() // 8 + 1, dtype=torch.int64).random_(-(2**63), None)
+        draws = torch.empty(x.numel() // 8 + 1, dtype=torch.int64)
+        draws.random_(-(2**63), None, generator=random)
         keep = draws.view(torch.uint8)[: x.numel()].view(x.shape) >= round(256 * self.dropout)
         return x * keep.to(x.dtype).div_(1 - self.dropout)
 
@@ -70,15 +75,25 @@ class ConvBlock(nn.Module):
             inputs, spec.channels, spec.kernel, spec.stride, spec.padding, bias=not spec.norm
         )
         self.norm = nn.BatchNorm2d(spec.channels, NORM_EPSILON) if spec.norm else nn.Identity()
+        # Norm and ReLU keep the order of values while the gain is positive. So training holds the
+        # gain and pools first, which leaves them a fraction of the work.
+        self.pools_first = spec.pool is not None and not spec.residual
+        if self.pools_first and isinstance(self.norm, nn.BatchNorm2d):
+            self.norm.weight.requires_grad_(False)
 
     def forward(self, x: Tensor, widths: Tensor | None) -> tuple[Tensor, Tensor | None]:
-        y = self.norm(self.conv(x)).relu_()
-        widths = None if widths is None else self.spec.output(widths)
-        y = _masked(x + y if self.spec.residual else y, widths)
-        if pool := self.spec.pool:
-            widths = None if widths is None else pool.output(widths)
-            y = _masked(F.max_pool2d(y, pool.kernel, pool.stride, pool.padding), widths)
-        return y, widths
+        y, widths = _slide(self.conv, self.spec, x, widths)
+        pool = self.spec.pool
+        if pool and self.pools_first and self.training and widths is None:
+            return self.norm(self._pool(y)).relu_(), None
+        y = self.norm(y).relu_()
+        if self.spec.residual:
+            y = x + y
+        return _slide(self._pool, pool, y, widths) if pool else (y, widths)
+
+    def _pool(self, x: Tensor) -> Tensor:
+        pool = self.spec.pool
+        return F.max_pool2d(x, pool.kernel, pool.stride, pool.padding) if pool else x
 
 
 class RecurrentBlock(nn.Module):
@@ -109,8 +124,12 @@ class RecurrentBlock(nn.Module):
         return torch.cat([forward, backward], dim=2)
 
 
-def _masked(x: Tensor, widths: Tensor | None) -> Tensor:
-    """Zero past each line's end, which is what a convolution's own padding would supply."""
+def _slide(
+    layer: Callable[[Tensor], Tensor], window: Window, x: Tensor, widths: Tensor | None
+) -> tuple[Tensor, Tensor | None]:
+    """A padded window reaches past a line's end, and must find there the zeros it would alone."""
     if widths is None:
-        return x
-    return x * (torch.arange(x.shape[-1], device=x.device) < widths[:, None, None, None])
+        return layer(x), None
+    if window.padding[1]:
+        x = x * (torch.arange(x.shape[-1], device=x.device) < widths[:, None, None, None])
+    return layer(x), window.output(widths)

@@ -85,10 +85,9 @@ class Board(Callback):
         exhibits = []
         for index in indices[:SHOWN_LINES]:
             reference, reading = self._module.references[index], self._module.readings[index]
-            exhibits.append(
-                Exhibit(f"{reference.text} → {reading.transcript.text}", [reference.line.pixels])
-            )
-        sheet = pil_to_tensor(contact_sheet(exhibits))
+            pixels = reference.line.pixels
+            exhibits.append(Exhibit(reference.text, [pixels], reading.transcript.text))
+        sheet = pil_to_tensor(contact_sheet(exhibits, least_width=0))
         self._writer.add_image(tag, sheet, self._progress.step)
 
     def _write(self, group: str, **values: float) -> None:

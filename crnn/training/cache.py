@@ -1,21 +1,19 @@
 """Samples as the network needs them, decoded once where memory allows."""
 
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from crnn.data.examples import to_example
+from crnn.data.parallel import map_in_threads
 from crnn.data.sample import Sample, Skipped
 from crnn.lines import Pixels
 from crnn.spec import ModelSpec
 
 OVERHEAD_BYTES = 500
 """Python's own cost for an entry, which matters for words."""
-CHUNK = 32
-"""Neighbours go to one thread, since they may be cut from the same page."""
 
 
 class Pair(NamedTuple):
@@ -55,13 +53,7 @@ class Cache:
 
     def load(self, indices: Sequence[int], threads: int) -> list[Skipped]:
         """Decode these samples now, and return the unusable ones."""
-
-        def unusable(start: int) -> dict[int, Skipped]:
-            results = ((index, self[index]) for index in indices[start : start + CHUNK])
-            return {index: result for index, result in results if isinstance(result, Skipped)}
-
-        with ThreadPoolExecutor(threads) as pool:
-            chunks = list(pool.map(unusable, range(0, len(indices), CHUNK)))
-        faults = {index: fault for chunk in chunks for index, fault in chunk.items()}
+        results = zip(indices, map_in_threads(self.__getitem__, indices, threads), strict=True)
+        faults = {index: result for index, result in results if isinstance(result, Skipped)}
         self._kept.update(faults)
         return list(faults.values())

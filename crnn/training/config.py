@@ -59,7 +59,7 @@ class LossConfig(Record, frozen=True):
 class OptimizerConfig(Record, frozen=True):
     name: Literal["muon", "adamw", "adadelta"]
     lr: AboveZero
-    weight_decay: Amount
+    decay: Amount
     warmup: Share
     cooldown: Share
 

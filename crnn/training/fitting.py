@@ -1,6 +1,5 @@
 """Puts the parts of a run together, and runs Lightning's loop."""
 
-import math
 import warnings
 from contextlib import ExitStack, closing
 
@@ -8,17 +7,16 @@ import torch
 from lightning.fabric.utilities.warnings import PossibleUserWarning
 from lightning.pytorch import Trainer
 
-from crnn.inference.hardware import thread_count
 from crnn.spec import ModelSpec
 from crnn.training.board import Board
 from crnn.training.config import Config
 from crnn.training.console import Console
-from crnn.training.hardware import keep_freed_memory
+from crnn.training.hardware import keep_freed_memory, share_cores
 from crnn.training.initial import carry_over
 from crnn.training.material import Material
 from crnn.training.module import Module
 from crnn.training.pacing import Pacer
-from crnn.training.pools import Pools
+from crnn.training.pools import BatchSize, Pools
 from crnn.training.progress import Budget, Position, Progress
 from crnn.training.ranks import Ranks
 from crnn.training.resuming import Saved
@@ -26,11 +24,9 @@ from crnn.training.run_folder import RunFolder
 from crnn.training.stream import Stream
 from crnn.weights import Weights
 
-CPU_BATCH_COLUMNS = 5120
-GPU_BATCH_COLUMNS = 32768
-MOST_WORKERS = 8
-MOST_THREADS = 8
-"""A CPU batch is too small to keep more busy; `trainer.devices` uses further cores."""
+SHARD_COLUMNS = 4096
+GPU_COLUMNS = 32768
+LEAST_STEPS_AN_EPOCH = 8
 
 
 def build_module(
@@ -42,14 +38,15 @@ def build_module(
 ) -> Module:
     ranks = Ranks(trainer.global_rank, trainer.world_size)
     on_cpu = trainer.strategy.root_device.type == "cpu"
-    threads, workers = _share_cores(config, material, trainer.num_devices, on_cpu)
-    torch.set_num_threads(threads)
+    is_cached = bool(material.real and material.real.is_complete and not material.synthetic)
+    cores = share_cores(config, trainer.num_devices, on_cpu, is_cached)
+    torch.set_num_threads(cores.threads // cores.shards)
     keep_freed_memory()
 
-    columns = _batch_columns(config, material, on_cpu)
+    size = _batch_size(config, material.epoch_size // ranks.count, cores.shards, on_cpu)
     sources = material.real, material.synthetic, material.synthetic_per_epoch
-    pools = Pools(*sources, columns, config.seed, ranks.rank, ranks.count)
-    if workers and material.real:
+    pools = Pools(*sources, size, config.seed, ranks.rank, ranks.count)
+    if cores.workers and material.real:
         material.real.room = 0  # Each worker would fill a cache of its own.
     progress = saved.progress if saved else Progress(dataset_size=material.epoch_size)
     if len(progress.positions) != ranks.count or progress.pools_per_epoch != pools.per_epoch:
@@ -57,8 +54,8 @@ def build_module(
         progress.pools_per_epoch = pools.per_epoch
 
     torch.manual_seed(config.seed)
-    stream = Stream(pools, workers, progress.positions[ranks.rank])
-    module = Module(config, material, stream, progress, ranks)
+    stream = Stream(pools, cores.workers, progress.positions[ranks.rank])
+    module = Module(config, material, stream, progress, ranks, cores)
     if saved:
         module.best_weights = saved.best_weights
     elif initial:
@@ -72,6 +69,7 @@ def fit(trainer: Trainer, module: Module, budget: Budget, folder: RunFolder, beg
     warnings.filterwarnings("ignore", category=PossibleUserWarning)
     with ExitStack() as stack:
         stack.enter_context(closing(module.stream))
+        stack.enter_context(closing(module.shards))
         trainer.callbacks.append(Pacer(module, budget, folder, began))
         if trainer.is_global_zero:
             board = stack.enter_context(closing(Board(module, folder.tensorboard)))
@@ -82,22 +80,8 @@ def fit(trainer: Trainer, module: Module, budget: Budget, folder: RunFolder, beg
         trainer.fit(module, ckpt_path=folder.checkpoint if resumes else None, weights_only=True)
 
 
-def _share_cores(config: Config, material: Material, ranks: int, on_cpu: bool) -> tuple[int, int]:
-    """Threads and loader workers for each of a machine's ranks."""
-    cores = max(thread_count() // ranks, 1)
-    is_cached = material.real and material.real.is_complete and not material.synthetic
-    # On a CPU the network is the greater part of the work, so a worker needs four cores to pay.
-    spare = 0 if is_cached else min(cores // 4 if on_cpu else cores - 1, MOST_WORKERS)
-    workers = spare if config.workers == "auto" else config.workers
-    threads = min(max(cores - workers, 1), MOST_THREADS)
-    return threads if config.threads == "auto" else config.threads, workers
-
-
-def _batch_columns(config: Config, material: Material, on_cpu: bool) -> int:
+def _batch_size(config: Config, samples: int, shards: int, on_cpu: bool) -> BatchSize:
     if config.batch_columns != "auto":
-        return config.batch_columns
-    # A GPU takes a large batch in the time of a small one, but a small set needs its many steps.
-    wanted = CPU_BATCH_COLUMNS * math.sqrt(material.epoch_size / 500)
-    return (
-        CPU_BATCH_COLUMNS if on_cpu else int(min(max(wanted, CPU_BATCH_COLUMNS), GPU_BATCH_COLUMNS))
-    )
+        return BatchSize(config.batch_columns, shards)
+    columns = SHARD_COLUMNS * shards if on_cpu else GPU_COLUMNS
+    return BatchSize(columns, shards, most_lines=samples // LEAST_STEPS_AN_EPOCH)

@@ -3,7 +3,6 @@
 import random
 from collections import Counter
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -13,6 +12,7 @@ from crnn.alphabet import Alphabet
 from crnn.data.checks import check_labels
 from crnn.data.dataset import read_dataset
 from crnn.data.examples import choose_stretch, some_of
+from crnn.data.parallel import map_in_threads
 from crnn.data.sample import BAD_IMAGE, Sample, Skipped
 from crnn.data.skipped import require_most_usable
 from crnn.data.split import split
@@ -184,8 +184,7 @@ def _references(
             return Skipped(sample.id, BAD_IMAGE, str(error))
         return Reference(sample.id, spec.text.apply(sample.text), line)
 
-    with ThreadPoolExecutor(threads) as pool:
-        results = list(pool.map(load, samples))
+    results = list(map_in_threads(load, samples, threads))
     references = [result for result in results if isinstance(result, Reference)]
     skipped = [result for result in results if isinstance(result, Skipped)]
     require_most_usable(len(references), skipped, "the validation set")

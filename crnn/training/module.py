@@ -1,4 +1,4 @@
-"""The Lightning module: one training step, one validation, and the state that a checkpoint holds."""
+"""The Lightning module: a training step, a validation, and the state that a checkpoint holds."""
 
 import math
 import time
@@ -19,10 +19,13 @@ from crnn.model.loss import summed_cost
 from crnn.model.network import Network
 from crnn.training.augment import augment
 from crnn.training.config import Config
+from crnn.training.hardware import Cores
 from crnn.training.material import Material
 from crnn.training.optimizer import make_optimizer
-from crnn.training.progress import Progress, Score, rate_factor
+from crnn.training.pools import Batch
+from crnn.training.progress import Progress, Score, decay_per_step, rate_factor
 from crnn.training.ranks import Ranks
+from crnn.training.shards import Shards
 from crnn.training.stream import Stream, Turn
 from crnn.training.validation import Reading, Validator
 from crnn.weights import Weights
@@ -34,7 +37,13 @@ class Module(LightningModule):
     """Lightning sees one endless epoch. `Pacer` counts the real ones and calls for validation."""
 
     def __init__(
-        self, config: Config, material: Material, stream: Stream, progress: Progress, ranks: Ranks
+        self,
+        config: Config,
+        material: Material,
+        stream: Stream,
+        progress: Progress,
+        ranks: Ranks,
+        cores: Cores,
     ) -> None:
         super().__init__()
         self.config = config
@@ -44,13 +53,15 @@ class Module(LightningModule):
         self.progress = progress
         self.ranks = ranks
         self.network = Network(self.spec, config.model.dropout)
+        self.cores = cores
+        self.shards = Shards(self.network, cores.shards)
         self.decoder = make_decoder(self.spec, config.decoder, threads=1)
         self.best_weights: Weights = {}
         self.readings: list[Reading] = []
         """Of the latest validation, from all ranks, in the order of `references`."""
 
     def configure_optimizers(self) -> torch.optim.Optimizer:
-        return make_optimizer(self.network, self.config.optimizer)
+        return make_optimizer(self.network, self.config.optimizer, self.shards.map)
 
     def train_dataloader(self) -> Stream:
         return self.stream
@@ -76,22 +87,24 @@ class Module(LightningModule):
         if self.device.type == "cuda":
             torch.cuda.manual_seed(seed)
         factor = rate_factor(self.progress, self.config.optimizer)
+        decay = decay_per_step(self.progress, self.config.optimizer)
         for group in self.trainer.optimizers[0].param_groups:
             group["lr"] = group["peak_lr"] * factor
+            group["weight_decay"] = decay / group["peak_lr"] if group["decays"] else 0.0
 
     def training_step(self, turn: Turn, index: int) -> Tensor:
-        batch = turn.batch
+        return self.shards.cost(self._cost, turn.batch) / len(turn.batch.labels)
+
+    def _cost(self, network: Network, batch: Batch, random: torch.Generator | None) -> Tensor:
         images = torch.from_numpy(batch.images)
         if self.device.type == "cuda":
             images = images.pin_memory()
         with torch.autocast(self.device.type, enabled=False):
             images = images.to(self.device, non_blocking=True)
-            images, widths = augment(images, batch.widths, self.config.augment)
-        targets = map(
-            torch.from_numpy, (batch.labels, self.spec.frames(widths), batch.label_lengths)
-        )
-        cost = summed_cost(self.config.loss.backend, self.network(images), *targets)
-        return cost / len(batch.labels)
+            images, widths = augment(images, batch.widths, self.config.augment, random)
+        targets = batch.labels, self.spec.frames(widths), batch.label_lengths
+        scores = network(images, None, random)
+        return summed_cost(self.config.loss.backend, scores, *map(torch.from_numpy, targets))
 
     def finite_weights(self) -> Weights:
         """Everything that is validated or saved comes through here."""
@@ -111,7 +124,7 @@ class Module(LightningModule):
         self.readings = []
 
     def validation_step(self, part: slice, index: int) -> None:
-        self.readings += self._validator.read(self.references[part])
+        self.readings += self._validator.read(self.references[part], self.cores.threads)
 
     def on_validation_epoch_end(self) -> None:
         self.readings = [reading for own in self.ranks.gather(self.readings) for reading in own]

@@ -1,4 +1,4 @@
-"""The optimisers. Each parameter group keeps its full rate in `peak_lr`."""
+"""The optimisers. Each step sets a group's rate and decay from its `peak_lr` and `decays`."""
 
 from collections.abc import Callable
 from typing import Any
@@ -17,18 +17,23 @@ BETAS = (0.9, 0.99)
 # Steep polynomials: three bring singular values from a hundredth of the norm to near 1.
 NEWTON_SCHULZ = ((8.2, -23.6, 17.3), (4.1, -2.95, 0.545), (3.3, -2.45, 0.5))
 
+Spread = Callable[[Callable[[Tensor], None], list[Tensor]], object]
+"""Calls a function for each item, on as many cores as it likes."""
 
-def make_optimizer(network: Network, config: OptimizerConfig) -> torch.optim.Optimizer:
+
+def make_optimizer(
+    network: Network, config: OptimizerConfig, spread: Spread
+) -> torch.optim.Optimizer:
     optimizer: torch.optim.Optimizer
-    parameters, decay = network.parameters(), config.weight_decay
     if config.name == "muon":
-        optimizer = Muon(network, config.lr, decay)
+        optimizer = Muon(network, config.lr, spread)
     elif config.name == "adamw":
-        optimizer = torch.optim.AdamW(parameters, config.lr, BETAS, weight_decay=decay, fused=True)
+        optimizer = torch.optim.AdamW(network.parameters(), config.lr, BETAS, fused=True)
     else:
-        optimizer = torch.optim.Adadelta(parameters, config.lr, weight_decay=decay, foreach=True)
+        optimizer = torch.optim.Adadelta(network.parameters(), config.lr, foreach=True)
     for group in optimizer.param_groups:
         group["peak_lr"] = group["lr"]
+        group.setdefault("decays", True)
     return optimizer
 
 
@@ -39,35 +44,35 @@ class Muon(torch.optim.AdamW):
     only emulate.
     """
 
-    def __init__(self, network: Network, lr: float, weight_decay: float) -> None:
+    def __init__(self, network: Network, lr: float, spread: Spread) -> None:
         hidden = [*network.convs[1:].parameters(), *network.recurrent.parameters()]
         matrices = [parameter for parameter in hidden if parameter.ndim > 1]
+        matrices.sort(key=torch.numel, reverse=True)  # Dealt out in turn, they then share evenly.
         chosen = set(matrices)
         rest = [parameter for parameter in network.parameters() if parameter not in chosen]
         groups = [
-            {"params": matrices, "lr": lr, "weight_decay": weight_decay},
-            {"params": rest, "lr": lr * ADAM_SHARE},
+            {"params": matrices, "lr": lr},
+            {"params": rest, "lr": lr * ADAM_SHARE, "decays": False},
         ]
-        super().__init__(groups, betas=BETAS, weight_decay=0, foreach=True)
+        super().__init__(groups, betas=BETAS, foreach=True)
+        for matrix in matrices:  # AdamW expects a step in every state that it loads.
+            self.state[matrix] = {"step": torch.zeros(()), "momentum": torch.zeros_like(matrix)}
+        self._spread = spread
         self._dtype = torch.bfloat16 if has_fast_bfloat16(rest[0].device) else torch.float32
 
     def step(self, closure: Callable[[], Any] | None = None) -> Any:  # type: ignore[override]
         loss = closure() if closure else None
-        matrices = self.param_groups[0]
-        with torch.no_grad():
-            for parameter in matrices["params"]:
-                self._orthogonal_step(parameter, matrices["lr"], matrices["weight_decay"])
-                parameter.grad = None  # So that AdamW passes over it.
+        self._spread(self._orthogonal_step, self.param_groups[0]["params"])
         super().step()
         return loss
 
-    def _orthogonal_step(self, parameter: Tensor, lr: float, weight_decay: float) -> None:
+    @torch.no_grad()
+    def _orthogonal_step(self, parameter: Tensor) -> None:
+        lr, weight_decay = (self.param_groups[0][key] for key in ("lr", "weight_decay"))
         state, gradient = self.state[parameter], parameter.grad
         if gradient is None:
             return
-        if not state:
-            state["step"] = torch.zeros(())  # AdamW expects one in every state that it loads.
-            state["momentum"] = torch.zeros_like(parameter)
+        parameter.grad = None  # So that AdamW passes over it.
         ahead = gradient.lerp(state["momentum"].lerp_(gradient, 1 - MOMENTUM), MOMENTUM)
         if parameter.ndim == 4:  # Channels last: this order flattens without a copy.
             parameter, ahead = parameter.permute(0, 2, 3, 1), ahead.permute(0, 2, 3, 1)

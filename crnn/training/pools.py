@@ -6,6 +6,7 @@ so workers change nothing and a run can resume inside one.
 """
 
 import math
+import sys
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -32,6 +33,26 @@ class Batch(NamedTuple):
     """Of all the lines, joined."""
     label_lengths: NDArray[np.int32]
 
+    def split(self, count: int) -> list["Batch"]:
+        """Into parts of like size, none of them empty."""
+        parts = min(count, len(self.widths))
+        cuts = np.arange(1, parts) * len(self.widths) // parts
+        label_cuts = self.label_lengths.cumsum()[cuts - 1]
+        fields = map(np.split, self, (cuts, cuts, label_cuts, cuts))
+        return [Batch(*part) for part in zip(*fields, strict=True)]
+
+
+class BatchSize(NamedTuple):
+    columns: int
+    """About this many, over all the lines."""
+    shards: int = 1
+    """The lines are a multiple of this, so that no core waits for another."""
+    most_lines: int = sys.maxsize
+
+    def lines(self, width: int) -> int:
+        wanted = min(self.columns / width, self.most_lines)
+        return max(round(wanted / self.shards), 1) * self.shards
+
 
 class Pool(NamedTuple):
     batches: list[Batch]
@@ -43,7 +64,7 @@ class Pools:
     real: Cache | None
     synthetic: Cache | None
     synthetic_per_epoch: int
-    batch_columns: int
+    size: BatchSize
     seed: int
     rank: int = 0
     ranks: int = 1
@@ -57,7 +78,7 @@ class Pools:
     def per_epoch(self) -> int:
         """Pools that each rank takes in an epoch."""
         # Large batches need large pools, or the widths within a batch would differ widely.
-        return math.ceil(self.epoch_size / self.ranks / max(POOL_SIZE, self.batch_columns // 32))
+        return math.ceil(self.epoch_size / self.ranks / max(POOL_SIZE, self.size.columns // 32))
 
     def __getitem__(self, number: int) -> Pool:
         epoch, turn = divmod(number, self.per_epoch)
@@ -85,16 +106,13 @@ class Pools:
 
     def _by_width(self, pairs: list[Pair], random: np.random.Generator) -> list[list[Pair]]:
         jitter = random.uniform(1 - WIDTH_JITTER, 1 + WIDTH_JITTER, len(pairs))
-        groups: list[list[Pair]] = []
-        widest = self.batch_columns
         # From the widest down, so that the one batch that is not full holds the narrowest lines.
-        for index in np.argsort(-jitter * [pair.width for pair in pairs]):
-            width = self._padded(pairs[index].width)
-            widest = max(widest, width)
-            if not groups or widest * (len(groups[-1]) + 1) > self.batch_columns:
-                groups.append([])
-                widest = width
-            groups[-1].append(pairs[index])
+        ordered = [pairs[index] for index in np.argsort(-jitter * [pair.width for pair in pairs])]
+        groups, start = [], 0
+        while start < len(ordered):
+            count = self.size.lines(self._padded(ordered[start].width))
+            groups.append(ordered[start : start + count])
+            start += count
         return [groups[index] for index in random.permutation(len(groups))]
 
     def _padded(self, width: int) -> int:

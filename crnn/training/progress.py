@@ -14,6 +14,8 @@ CLOSING_SECONDS = 2.0
 """Kept back from `minutes` for the last save, the export and the exit."""
 WARMUP_STEPS = 300
 """Long runs are warm after this many steps, however small a share of them that is."""
+LEAST_STEPS = 2500
+"""Shorter runs decay their weights at the pace of one this long."""
 EARLY_END = 1.3
 """A run that has stopped improving goes on until this multiple of its length, to cool down."""
 
@@ -101,3 +103,9 @@ def rate_factor(progress: Progress, schedule: OptimizerConfig) -> float:
     rising = progress.spent / schedule.warmup if schedule.warmup else 1.0
     falling = (1 - progress.spent) / schedule.cooldown if schedule.cooldown else 1.0
     return min(max(rising, (progress.step + 1) / WARMUP_STEPS), falling, 1.0)
+
+
+def decay_per_step(progress: Progress, schedule: OptimizerConfig) -> float:
+    """At the full rate. It is spread over the run, so one setting suits a minute and a day."""
+    steps = progress.step / progress.spent if progress.spent else 0
+    return schedule.decay / max(steps, LEAST_STEPS)

@@ -16,7 +16,14 @@ from crnn.files import atomic_write, tsv_field
 from crnn.spec import ModelSpec
 from crnn.training.config import Config
 from crnn.training.progress import Score
-from crnn.weights import CHECKPOINT_FILE, ONNX_FILE, WEIGHTS_FILE, Weights, write_weights
+from crnn.weights import (
+    CHECKPOINT_FILE,
+    CONFIG_FILE,
+    ONNX_FILE,
+    WEIGHTS_FILE,
+    Weights,
+    write_weights,
+)
 
 if TYPE_CHECKING:
     from crnn.training.validation import Reading
@@ -31,7 +38,7 @@ def new_folder() -> Path:
 class RunFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
-        self.config = path / "config.yaml"
+        self.config = path / CONFIG_FILE
         self.checkpoint = path / CHECKPOINT_FILE
         self.weights = path / WEIGHTS_FILE
         self.onnx = path / ONNX_FILE

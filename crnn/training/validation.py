@@ -13,6 +13,7 @@ from crnn.evaluation.counts import ErrorCounts
 from crnn.inference.batching import run_lines
 from crnn.inference.graph import build_graph
 from crnn.inference.onnx_engine import onnx_engine
+from crnn.inference.recognizer import best
 from crnn.model.engine import torch_engine
 from crnn.results import Transcript
 from crnn.spec import ModelSpec
@@ -20,7 +21,6 @@ from crnn.training.material import Reference
 from crnn.weights import ONNX_FILE, Weights
 
 CHUNK = 64
-NOTHING_FITS = Transcript("", float("-inf"), 0.0)
 
 
 class Reading(NamedTuple):
@@ -37,24 +37,23 @@ class Validator:
         self, spec: ModelSpec, weights: Weights, decoder: Decoder, device: torch.device
     ) -> None:
         self._spec, self._decoder = spec, decoder
-        if device.type == "cpu":
+        self._on_cpu = device.type == "cpu"
+        if self._on_cpu:
             self._engine = onnx_engine(spec, build_graph(spec, weights), Path(ONNX_FILE))
-            self._threads = torch.get_num_threads()
         else:
             self._engine = torch_engine(spec, weights, str(device))
-            self._threads = 1
 
-    def read(self, references: Sequence[Reference]) -> list[Reading]:
+    def read(self, references: Sequence[Reference], threads: int) -> list[Reading]:
         chunks = [references[start : start + CHUNK] for start in range(0, len(references), CHUNK)]
-        with ThreadPoolExecutor(self._threads) as pool:
+        with ThreadPoolExecutor(threads if self._on_cpu else 1) as pool:
             return [reading for chunk in pool.map(self._read, chunks) for reading in chunk]
 
     def _read(self, references: Sequence[Reference]) -> list[Reading]:
         lines = run_lines(self._engine, self._spec, [reference.line for reference in references])
         readings = []
         for (name, label, _), line in zip(references, lines, strict=True):
-            best = next(iter(self._decoder(line)), NOTHING_FITS)
-            counts = ErrorCounts.of(label, self._spec.text.apply(best.text))
+            read = best(self._decoder(line))
+            counts = ErrorCounts.of(label, self._spec.text.apply(read.text))
             blanks = int((line.log_probs.argmax(-1) == BLANK).sum())
-            readings.append(Reading(name, label, best, counts, len(line.log_probs), blanks))
+            readings.append(Reading(name, label, read, counts, len(line.log_probs), blanks))
         return readings

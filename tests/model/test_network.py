@@ -68,6 +68,6 @@ def test_the_paper_network_has_the_published_size():
 
 def test_dropout_drops_its_share_and_keeps_the_mean():
     torch.manual_seed(0)
-    dropped = Network(random_model()[0], dropout=0.25)._drop(torch.ones(301, 7, 53))
+    dropped = Network(random_model()[0], dropout=0.25)._drop(torch.ones(301, 7, 53), None)
     assert (dropped == 0).float().mean() == pytest.approx(0.25, abs=0.01)
     assert dropped.mean() == pytest.approx(1, abs=0.02)

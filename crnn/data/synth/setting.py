@@ -11,7 +11,7 @@ from crnn.data.synth.glyphs import Glyph, Type, kerning
 from crnn.data.synth.scripts import is_typable, needs_shaping
 from crnn.data.synth.typewriter import typebars
 from crnn.lines import Pixels
-from crnn.text import Direction, _line_direction
+from crnn.text import Direction, line_direction
 
 # Looking up every pair is slow, and these are the ones that move by a pixel or more.
 _KERNED = re.compile(r"(?=([AFLPTVWY][^ ]|[rvwy][.,]))")
@@ -37,7 +37,7 @@ class Spacing(NamedTuple):
 def set_line(rng: Random, text: str, type_: Type, direction: Direction, spacing: Spacing) -> Pixels:
     """The line's ink as [columns, type_.rows], with no margin at either end."""
     text = _SENTENCE_END.sub(" " * spacing.sentence, text)
-    base = _line_direction(text, direction)
+    base = line_direction(text, direction)
     if base or (not text.isascii() and any(map(needs_shaping, set(text)))):
         return type_.shaped(text.replace(" ", " " * max(1, round(spacing.word))), base or "ltr")
 

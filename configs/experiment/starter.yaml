@@ -1,0 +1,18 @@
+# @package _global_
+# scripts/train_starter.py adds the fonts and the corpus.
+defaults:
+  - override /dataset: synthetic
+  - override /alphabet: latin
+  - override /augment: none  # The generator wears its lines itself.
+
+epochs: 60
+model:
+  dropout: 0.0
+dataset:
+  synthetic_val: 500
+  synth:
+    invented: 0.2
+    vary: 0.4
+    rare: 0.12
+    min_length: 1
+    max_length: 72
