@@ -41,7 +41,7 @@ hydra:
 
       examples:
         python -m crnn.train +experiment=quickstart
-        python -m crnn.train +experiment=lines dataset.train=scans/ minutes=4 out=runs/mine
+        python -m crnn.train +experiment=lines dataset.train=lines/ minutes=4 out=runs/mine
         python -m crnn.train out=runs/mine resume=true
 
       +experiment=

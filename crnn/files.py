@@ -9,9 +9,15 @@ from typing import BinaryIO
 from crnn.errors import CrnnError
 
 
-def read_text(path: str | Path, encoding: str = "utf-8") -> str:
-    """A user's text file, without its BOM and with every line ending as `\\n`."""
-    remedy = "name its encoding with --encoding (in training, dataset.encoding), such as cp1252"
+def read_text(path: str | Path, encoding: str | None = None, key: str = "dataset.encoding") -> str:
+    """A user's text file, without its BOM and with every line ending as `\\n`.
+
+    Give an `encoding` where the user can choose one, which in training they do with `key`.
+    """
+    remedy = "save it as UTF-8"
+    if encoding:
+        remedy = f"name its encoding with --encoding (in training, {key}), such as cp1252 or utf-16"
+    encoding = encoding or "utf-8"
     try:
         with open(path, "rb", buffering=0) as file:
             text = file.read().decode(encoding)
@@ -21,9 +27,9 @@ def read_text(path: str | Path, encoding: str = "utf-8") -> str:
         raise CrnnError(f"{encoding!r} is not a text encoding; try utf-8 or cp1252") from error
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
-        raise CrnnError(f"{path}:{line} is not {encoding} text; {remedy} or utf-16") from error
+        raise CrnnError(f"{path}:{line} is not {encoding} text; {remedy}") from error
     if "\0" in text:
-        raise CrnnError(f"{path} is not {encoding} text; {remedy} or utf-16-le")
+        raise CrnnError(f"{path} is not {encoding} text; {remedy.replace('-16', '-16-le')}")
     return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 
 

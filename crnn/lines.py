@@ -77,7 +77,7 @@ def _as_ink(pixels: Pixels) -> Pixels:
     on_dark = median < middle and np.median(pixels[:, [0, -1]]) < middle
     paper, ink = (dark, light) if on_dark else (light, dark)
     span = max(abs(ink - paper), LEAST_CONTRAST) * (1 if on_dark else -1)
-    table = np.clip((np.arange(256) - paper) * (255 / span), 0, 255).astype(np.uint8)
+    table: Pixels = np.clip((np.arange(256) - paper) * (255 / span), 0, 255).astype(np.uint8)
     return table.take(pixels)
 
 

@@ -11,10 +11,10 @@ from crnn.decoding.options import DecoderOptions, make_decoder
 from crnn.errors import CrnnError, tell
 from crnn.inference.batching import BATCH_SIZE, Engine
 from crnn.inference.graph import build_graph
-from crnn.inference.hardware import has_gpu, thread_count
 from crnn.inference.onnx_engine import onnx_engine, read_onnx
 from crnn.inference.recognizer import Recognizer
 from crnn.lines import Pixels
+from crnn.machine import has_gpu, thread_count
 from crnn.spec import ModelSpec
 from crnn.weights import Weights, find_model, read_weights
 

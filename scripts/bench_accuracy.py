@@ -2,17 +2,16 @@
 
     python scripts/bench_accuracy.py ../shared/data [--only fraktur:1 ...] [--plot FILE.svg]
 
-All the rows take about 45 minutes and need a quiet machine. Finished runs in --out are not repeated.
+All the rows take 40 minutes on a quiet machine. Finished runs in --out are not repeated.
 """
 
 import argparse
 import json
 import os
 import statistics
-import subprocess
-import sys
-import time
 from pathlib import Path
+
+from measuring import TRAIN, measure
 
 # (data, minutes, seeds)
 ROWS = [
@@ -39,17 +38,13 @@ def settings(data: Path) -> list[str]:
     ]
 
 
-def measure(data: Path, minutes: int, seed: int, folder: Path) -> dict[str, float]:
+def trained(data: Path, minutes: int, seed: int, folder: Path) -> dict[str, float]:
     out = folder / f"{data.name}-{minutes}-{seed}"
     record = out / "measured.json"
     if not record.exists():
         budget = ["init=none", f"minutes={minutes}", f"seed={seed}", f"out={out}"]
-        began = time.monotonic()
-        command = [sys.executable, "-m", "crnn.train", *settings(data), *budget]
-        _, status, usage = os.wait4(subprocess.Popen(command, stdout=sys.stderr).pid, 0)
-        if status:
-            sys.exit(f"{out} failed")
-        cost = {"wall": time.monotonic() - began, "megabytes": usage.ru_maxrss / 1024}
+        run = measure([*TRAIN, *settings(data), *budget])
+        cost = {"wall": run.seconds, "megabytes": run.megabytes}
         record.write_text(json.dumps(json.loads((out / "summary.json").read_text()) | cost))
     return dict(json.loads(record.read_text()))
 
@@ -81,7 +76,7 @@ def main() -> None:
     for name, minutes, seeds in ROWS:
         if args.only and f"{name}:{minutes}" not in args.only:
             continue
-        runs = [measure(args.data / name, minutes, seed, args.out) for seed in range(seeds)]
+        runs = [trained(args.data / name, minutes, seed, args.out) for seed in range(seeds)]
         cer = 100 * statistics.median(run["cer"] for run in runs)
         each = ", ".join(f"{100 * run['cer']:.2f}" for run in runs)
         wall, memory = (max(run[key] for run in runs) for key in ("wall", "megabytes"))

@@ -10,19 +10,16 @@ import argparse
 import io
 import os
 import random
-import resource
 import string
-import subprocess
-import sys
 import tempfile
-import time
 from pathlib import Path
 
 import lmdb
+from measuring import CRNN, TRAIN, measure
 from PIL import Image, ImageDraw
 
-LIST = [sys.executable, "-m", "crnn", "data", "list"]
-TRAIN = [sys.executable, "-m", "crnn.train", "+experiment=words", "init=none"]
+LIST = [*CRNN, "data", "list"]
+ONE_STEP = [*TRAIN, "+experiment=words", "trainer.max_steps=1"]
 
 
 def rendered_words(count=1000):
@@ -58,41 +55,14 @@ def write_lmdb(folder, count, words):
         rows.put(b"num-samples", b"%d" % count)
 
 
-def resident_bytes(pid):
-    """Of a process and its descendants. Shared pages count once for each, so this errs high."""
-    try:
-        pages = int(Path(f"/proc/{pid}/statm").read_text().split()[1])
-        tasks = list(Path(f"/proc/{pid}/task").glob("*/children"))
-        children = [child for task in tasks for child in task.read_text().split()]
-    except OSError:
-        return 0
-    return pages * resource.getpagesize() + sum(map(resident_bytes, children))
-
-
-def measure(command):
-    """Wall seconds, CPU seconds and peak memory."""
-    before, start, peak = os.times(), time.perf_counter(), 0
-    with tempfile.TemporaryFile() as log:
-        process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=log)
-        while process.poll() is None:
-            peak = max(peak, resident_bytes(process.pid))
-            time.sleep(0.02)
-        if process.returncode:
-            log.seek(0)
-            sys.exit(log.read().decode())
-    after = os.times()
-    cpu = sum(after[2:4]) - sum(before[2:4])
-    return time.perf_counter() - start, cpu, peak
-
-
 def report(job, commands):
     """`commands` maps the two sizes to their commands."""
     walls = []
     for size, command in commands.items():
-        wall, cpu, peak = measure(command)
+        wall, cpu, peak, _ = measure(command)
         walls.append(wall)
         growth = f"{wall / walls[0]:.1f}x" if len(walls) > 1 else ""
-        cells = job, f"{size:,}", f"{wall:.2f}", f"{cpu:.2f}", f"{peak / 1e6:,.0f}", growth
+        cells = job, f"{size:,}", f"{wall:.2f}", f"{cpu:.2f}", f"{peak:,.0f}", growth
         print("|", " | ".join(cells), "|", flush=True)
 
 
@@ -117,7 +87,7 @@ def main():
         report("List an LMDB", {size: [*LIST, at] for size, at in databases.items()})
         if not args.no_training:
             commands = {
-                size: [*TRAIN, f"dataset.train={at}", "trainer.max_steps=1", f"out={at}-run"]
+                size: [*ONE_STEP, f"dataset.train={at}", f"out={at}-run"]
                 for size, at in databases.items()
             }
             report("Train one step on an LMDB, validate and save", commands)

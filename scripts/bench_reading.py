@@ -2,20 +2,20 @@
 
     python scripts/bench_reading.py ../shared/data/fraktur --model runs/fraktur --language frk
 
-DATA holds line images at any depth, and a labelled `val` folder for the CER.
+DATA holds labelled `train` and `val` folders. Both are read; the CER is that of `val`.
 """
 
 import argparse
 import os
 import shutil
 import statistics
-import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import NamedTuple
+
+from measuring import CRNN, Run, measure
 
 import crnn
 from crnn.data.dataset import read_dataset
@@ -25,7 +25,8 @@ from crnn.inference.batching import run_lines
 from crnn.lines import prepare
 from crnn.text import TextRules
 
-CRNN = [sys.executable, "-m", "crnn"]
+os.environ["OMP_THREAD_LIMIT"] = "1"  # Tesseract's threads would spin on the one core.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 RAPIDOCR = """
 import sys
 sys.path.insert(0, sys.argv[1])
@@ -37,36 +38,11 @@ for path in open(sys.argv[2]).read().splitlines():
 """
 
 
-class Run(NamedTuple):
-    seconds: float
-    megabytes: float
-    output: str
-
-
 Reader = Callable[[Sequence[Path]], tuple[float, list[str]]]
 
 
-def timed(command: Sequence[str | Path], cores: int = 1) -> Run:
-    allowed = sorted(os.sched_getaffinity(0))[:cores]
-    with tempfile.TemporaryFile("w+", encoding="utf-8") as output:
-        start = time.perf_counter()
-        process = subprocess.Popen(
-            command,
-            stdout=output,
-            stderr=subprocess.DEVNULL,
-            env=os.environ | {"OMP_THREAD_LIMIT": str(cores), "ORT_DISABLE_TELEMETRY": "1"},
-            preexec_fn=lambda: os.sched_setaffinity(0, allowed),
-        )
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - start
-        if status:
-            raise SystemExit(f"failed: {' '.join(map(str, command[:8]))}")
-        output.seek(0)
-        return Run(seconds, usage.ru_maxrss / 1024, output.read())
-
-
 def predict(model: Path, paths: Sequence[Path], cores: int = 1) -> Run:
-    return timed([*CRNN, "predict", *paths, "--model", model, "--device", "cpu"], cores)
+    return measure([*CRNN, "predict", *paths, "--model", model, "--device", "cpu"], cores)
 
 
 def own_reader(model: Path, cores: int) -> Reader:
@@ -83,7 +59,7 @@ def peer_reader(before: list[str], after: list[str], scratch: Path) -> Reader:
 
     def read(images: Sequence[Path]) -> tuple[float, list[str]]:
         (scratch / "list.txt").write_text("".join(f"{image}\n" for image in images))
-        run = timed([*before, scratch / "list.txt", *after])
+        run = measure([*before, scratch / "list.txt", *after], cores=1)
         return run.seconds, run.output.split("\f")[: len(images)]
 
     return read
@@ -132,19 +108,8 @@ def peak_megabytes(model: Path, images: list[Path], count: int, scratch: Path) -
 
 def report(args: argparse.Namespace, scratch: Path) -> None:
     images, int8 = list(find_images(args.data)), scratch / "int8.onnx"
-    timed(
-        [
-            *CRNN,
-            "export",
-            "--int8",
-            "--model",
-            args.model,
-            "-o",
-            int8,
-            "--dataset",
-            args.data / "val",
-        ]
-    )
+    calibration = ["--dataset", args.data / "train"]
+    measure([*CRNN, "export", "--int8", "--model", args.model, "-o", int8, *calibration])
     own = {"crnn": own_reader(args.model, 1), "crnn, int8": own_reader(int8, 1)}
     if len(os.sched_getaffinity(0)) > 1:
         own["crnn, two cores"] = own_reader(args.model, 2)

@@ -17,7 +17,7 @@ def test_another_encoding_is_named_with_its_option(tmp_path, encoding):
     text = "ab\ncd" if encoding == "utf-16-le" else "ab\ncé"
     write(tmp_path, {"a.txt": text.encode(encoding)})
     with pytest.raises(CrnnError, match=r"a\.txt.*--encoding.*dataset\.encoding"):
-        read_text(tmp_path / "a.txt")
+        read_text(tmp_path / "a.txt", "utf-8")
     assert read_text(tmp_path / "a.txt", encoding) == text
 
 

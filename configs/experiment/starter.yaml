@@ -5,8 +5,14 @@ defaults:
   - override /alphabet: latin
   - override /augment: none  # The generator wears its lines itself.
 
-epochs: 60
+init: none
+epochs: 32
+batch_columns: 8192
+optimizer:
+  lr: 0.012
 model:
+  image:
+    stretch: 1.2
   dropout: 0.0
 dataset:
   synthetic_val: 500

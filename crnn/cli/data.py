@@ -73,7 +73,7 @@ def _pack(args: argparse.Namespace) -> int:
     from tqdm import tqdm
 
     from crnn.data.pack import pack
-    from crnn.inference.hardware import thread_count
+    from crnn.machine import thread_count
 
     samples = tqdm(dataset_from(args), unit=" samples", disable=None, leave=False)
     count, skipped = pack(samples, args.output, thread_count())

@@ -11,12 +11,15 @@ from crnn.alphabet import NAMED, Alphabet, describe_symbol
 from crnn.cli.dataset_options import tell_notes
 from crnn.data.checks import check_labels
 from crnn.data.dataset import Dataset, read_dataset
-from crnn.data.inspection import Findings, Inspection, Twins, inspect, typical_spec
+from crnn.data.examples import choose_stretch
+from crnn.data.inspection import Findings, Inspection, Twins, inspect
 from crnn.data.sample import Sample, Skipped
 from crnn.data.skipped import summarise
 from crnn.files import tsv_field
-from crnn.inference.hardware import thread_count
+from crnn.machine import thread_count
 from crnn.spec import ModelSpec
+from crnn.text import TextRules
+from crnn.training.config import ModelConfig, read_preset
 
 _EXAMPLES = 10
 _SYMBOLS_AT_EACH_END = 100
@@ -50,15 +53,27 @@ def check(args: argparse.Namespace) -> bool:
 
 
 def spec_from(args: argparse.Namespace, samples: Sequence[Sample]) -> ModelSpec:
+    """That of the model given, or else what training from scratch would choose."""
     if args.model:
         from crnn.loading import load
 
         return load(args.model, device="cpu").spec
+    labels = check_labels(samples, TextRules())
     if args.alphabet is None:
-        return typical_spec(samples, None)
-    if args.alphabet in NAMED:
-        return typical_spec(samples, Alphabet.named(args.alphabet))
-    return typical_spec(samples, Alphabet.from_file(args.alphabet, args.encoding))
+        alphabet = labels.alphabet if labels.symbols else Alphabet.named("ascii")
+    elif args.alphabet in NAMED:
+        alphabet = Alphabet.named(args.alphabet)
+    else:
+        alphabet = Alphabet.from_file(args.alphabet, args.encoding)
+    model = read_preset("model", "small", ModelConfig)
+    room = model.frames_per_symbol
+    stretch = choose_stretch(labels.usable, model.image, model.network.frames, room)
+    return ModelSpec(
+        alphabet=alphabet,
+        direction=labels.direction,
+        geometry=msgspec.structs.replace(model.image, stretch=stretch),
+        network=model.network,
+    )
 
 
 def _inspect(dataset: Dataset, spec: ModelSpec) -> Inspection:

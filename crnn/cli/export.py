@@ -68,9 +68,9 @@ def _cer(
     from crnn.decoding.options import DecoderOptions, make_decoder
     from crnn.evaluation.counts import ErrorCounts
     from crnn.evaluation.scoring import score
-    from crnn.inference.hardware import thread_count
     from crnn.inference.onnx_engine import onnx_engine
     from crnn.inference.recognizer import Recognizer, best
+    from crnn.machine import thread_count
 
     decoder = make_decoder(spec, DecoderOptions())
     recognizer = Recognizer(spec, onnx_engine(spec, model, path), decoder, thread_count())

@@ -17,7 +17,7 @@ from crnn.errors import ALL_DONE, CrnnError, tell
 from crnn.files import atomic_write, read_text
 from crnn.text import TextRules
 
-EXAMPLE = "crnn lm data/train -o labels.arpa"
+EXAMPLE = "crnn lm lines/train -o labels.arpa"
 
 _LABEL_FILES = (".tsv", ".csv", ".json", ".jsonl", ".xml", ".mdb")
 _IMAGE_NAME = re.compile(r"\.(png|jpe?g|tiff?|bmp|webp|gif)\b", re.IGNORECASE)

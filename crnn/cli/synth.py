@@ -10,7 +10,7 @@ from crnn.alphabet import NAMED, Alphabet
 from crnn.data.synth.options import Style, SynthOptions
 from crnn.errors import ALL_DONE, CrnnError, tell
 
-EXAMPLE = "crnn synth -o lines/ --count 500 --corpus novel.txt --fonts system"
+EXAMPLE = "crnn synth -o rendered/ --count 500 --corpus novel.txt --fonts system"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

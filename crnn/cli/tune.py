@@ -16,7 +16,7 @@ from crnn.errors import ALL_DONE, tell
 from crnn.evaluation.counts import ErrorCounts
 from crnn.inference.recognizer import best
 
-EXAMPLE = "crnn tune data/val --model runs/mine --lm labels.arpa"
+EXAMPLE = "crnn tune lines/val --model runs/mine --lm labels.arpa"
 
 MAX_LINES = 2000
 """Enough to settle two numbers. Their emissions stay in memory."""

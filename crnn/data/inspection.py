@@ -8,19 +8,12 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from crnn.alphabet import Alphabet
-from crnn.data.checks import check_labels
-from crnn.data.examples import choose_stretch, to_example
+from crnn.data.examples import to_example
 from crnn.data.parallel import map_in_threads
 from crnn.data.sample import BAD_IMAGE, Sample, Skipped
 from crnn.errors import ImageError
-from crnn.lines import Geometry
 from crnn.records import Record
-from crnn.spec import ConvSpec, ModelSpec, NetworkSpec, RecurrentSpec
-from crnn.text import TextRules
-
-# Never built. It stands for the presets, which all give a frame for every four columns.
-_TYPICAL_NETWORK = NetworkSpec((ConvSpec(channels=1, stride=(1, 4)),), (RecurrentSpec(1),))
+from crnn.spec import ModelSpec
 
 
 class Spread(Record, frozen=True):
@@ -66,18 +59,6 @@ class Inspection:
             for digest, (name, text) in other.images.items()
             if (twin := self.images.get(digest))
         ]
-
-
-def typical_spec(samples: Sequence[Sample], alphabet: Alphabet | None) -> ModelSpec:
-    """About what training with the defaults would choose, for when there is no model yet."""
-    labels = check_labels(samples, TextRules())
-    stretch = choose_stretch(labels.usable, Geometry(), _TYPICAL_NETWORK.frames)
-    return ModelSpec(
-        alphabet=alphabet or (labels.alphabet if labels.symbols else Alphabet.named("ascii")),
-        direction=labels.direction,
-        geometry=Geometry(stretch=stretch),
-        network=_TYPICAL_NETWORK,
-    )
 
 
 def inspect(

@@ -16,6 +16,7 @@ from crnn.decoding.symbols import allowed_labels
 from crnn.decoding.transcriber import Transcriber
 from crnn.errors import CrnnError
 from crnn.ext import _search
+from crnn.machine import core_count
 from crnn.results import Calibration, Emissions, Transcript
 from crnn.text import Direction, TextRules
 
@@ -63,7 +64,7 @@ class BeamDecoder:
         if isinstance(lexicon, str | os.PathLike):
             lexicon = read_lexicon(lexicon, TextRules(), whole_line)
         self._alphabet = alphabet
-        self._threads = max(threads or os.cpu_count() or 1, 1)
+        self._threads = max(threads or core_count(), 1)
         self._transcriber = Transcriber(alphabet, direction, calibration)
         self._regex = None if pattern is None else Regex(pattern)
         self._scorer = None if lm is None else lm.scorer(alphabet, lm_weight, insertion_bonus)

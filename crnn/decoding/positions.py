@@ -32,7 +32,8 @@ def locate(
     extents = _extents(marks, frames) * step - source_margin
     # A symbol written in a margin keeps one frame's width at the image's edge.
     least = min(step, source_width)
-    starts, ends = extents.clip([[0], [least]], [[source_width - least], [source_width]]).tolist()
+    lowest = np.array([[0], [least]])
+    starts, ends = extents.clip(lowest, lowest + (source_width - least)).tolist()
     log_probs = marks["log_prob"].tolist()
     order = logical_order(display, direction)
     symbols = tuple(

@@ -28,7 +28,7 @@ class Network(nn.Module):
             self.recurrent.append(RecurrentBlock(features, layer))
             features = layer.features
         self.head = nn.Linear(features, classes)
-        self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.to(memory_format=torch.channels_last)
 
     def forward(
         self, images: Tensor, widths: Tensor | None = None, random: torch.Generator | None = None

@@ -5,7 +5,6 @@ torchvision's transforms draw one setting for a whole batch. Here each line draw
 
 from typing import Any
 
-import msgspec
 import numpy as np
 import torch
 from numpy.typing import NDArray
@@ -13,7 +12,7 @@ from torch import Generator, Tensor
 from torch.nn import functional as F
 
 from crnn.lines import Pixels, stack
-from crnn.training.config import CONFIG_FOLDER, AugmentConfig
+from crnn.training.config import AugmentConfig, read_preset
 
 KNOT_ROWS = 3
 NOISE_COLUMNS = 97
@@ -36,8 +35,7 @@ def augment(
 
 def augment_lines(lines: list[Pixels], preset: str, seed: int) -> list[Pixels]:
     """Each line as training could see it under one of `configs/augment`."""
-    settings = (CONFIG_FOLDER / "augment" / f"{preset}.yaml").read_bytes()
-    config = msgspec.yaml.decode(settings, type=AugmentConfig)
+    config = read_preset("augment", preset, AugmentConfig)
     random = Generator().manual_seed(seed)
     results = []
     for line in lines:

@@ -29,13 +29,14 @@ class Board(Callback):
     def on_train_start(self, *_: Any) -> None:
         # Purging hides the steps that a crashed run took after its last save.
         purge = self._progress.step + 1
-        self._writer: Any = SummaryWriter(self._folder, purge_step=purge, flush_secs=5)  # type: ignore[no-untyped-call]
+        self._writer: Any = SummaryWriter(self._folder, purge_step=purge, flush_secs=5)
         self._mark = time.monotonic(), self._progress.lines
 
     def on_train_batch_end(self, trainer: Trainer, _: Any, outputs: Any, *__: Any) -> None:
         self._losses.append(outputs["loss"] * trainer.accumulate_grad_batches)
         progress = self._progress
-        if progress.step % trainer.log_every_n_steps and not trainer.should_stop:
+        interval = trainer.log_every_n_steps  # type: ignore[attr-defined]
+        if progress.step % interval and not trainer.should_stop:
             return
         (then, lines), now = self._mark, time.monotonic()
         self._mark = now, progress.lines

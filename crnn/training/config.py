@@ -1,7 +1,7 @@
 """The typed schema of a run's settings. Their values are in `configs/`."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, TypeVar
 
 import msgspec
 from omegaconf import DictConfig, OmegaConf
@@ -22,6 +22,7 @@ Amount = Annotated[float, msgspec.Meta(ge=0, le=1e9)]
 AboveZero = Annotated[float, msgspec.Meta(gt=0, le=1e9)]
 Count = Annotated[int, msgspec.Meta(ge=0)]
 Auto = Literal["auto"]
+Preset = TypeVar("Preset")
 Paths = str | list[str] | None
 
 
@@ -103,6 +104,11 @@ class Config(Record, frozen=True, kw_only=True):
     threads: Positive | Auto
     workers: Count | Auto
     trainer: dict[str, Any]
+
+
+def read_preset(group: str, name: str, schema: type[Preset]) -> Preset:
+    """One option of a config group, for the commands that do not go through Hydra."""
+    return msgspec.yaml.decode((CONFIG_FOLDER / group / f"{name}.yaml").read_bytes(), type=schema)
 
 
 def parse_config(composed: DictConfig) -> Config:

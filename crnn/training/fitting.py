@@ -70,12 +70,13 @@ def fit(trainer: Trainer, module: Module, budget: Budget, folder: RunFolder, beg
     with ExitStack() as stack:
         stack.enter_context(closing(module.stream))
         stack.enter_context(closing(module.shards))
-        trainer.callbacks.append(Pacer(module, budget, folder, began))
+        callbacks = trainer.callbacks  # type: ignore[attr-defined]
+        callbacks.append(Pacer(module, budget, folder, began))
         if trainer.is_global_zero:
             board = stack.enter_context(closing(Board(module, folder.tensorboard)))
             bar = module.config.trainer.get("enable_progress_bar", True)
             console = stack.enter_context(closing(Console(module.progress, board, bar)))
-            trainer.callbacks += [board, console]
+            callbacks += [board, console]
         resumes = module.progress.step > 0
         trainer.fit(module, ckpt_path=folder.checkpoint if resumes else None, weights_only=True)
 

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 import torch
 
-from crnn.inference.hardware import core_count
+from crnn.machine import core_count
 from crnn.training.config import Config
 
 Precision = Literal["bf16-mixed", "16-mixed", "32-true"]
@@ -39,7 +39,7 @@ def share_cores(config: Config, ranks: int, on_cpu: bool, is_cached: bool) -> Co
 def has_fast_bfloat16(device: torch.device) -> bool:
     """Where bfloat16 is only emulated, it is slower than float32."""
     if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
     return device.type == "cpu" and bool(torch.cpu._is_avx512_bf16_supported())
 
 

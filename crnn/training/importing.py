@@ -4,7 +4,6 @@ import re
 from pathlib import Path
 from typing import Any
 
-import msgspec
 import numpy as np
 import torch
 from msgspec.structs import replace
@@ -14,7 +13,7 @@ from crnn.errors import CrnnError
 from crnn.model.checkpoint import read_torch_file
 from crnn.spec import ModelSpec, RecurrentSpec
 from crnn.text import TextRules
-from crnn.training.config import CONFIG_FOLDER, ModelConfig
+from crnn.training.config import ModelConfig, read_preset
 from crnn.weights import Weights, check_weights
 
 RENAMED = (
@@ -46,8 +45,7 @@ def import_weights(path: Path, alphabet: Alphabet, width: int | None) -> tuple[M
             f"{path} has {symbols} symbols and the alphabet has {len(alphabet.symbols)}; "
             "give the one it was trained with, in the same order, with --alphabet"
         )
-    settings = (CONFIG_FOLDER / "model" / "crnn_pytorch.yaml").read_bytes()
-    model = msgspec.yaml.decode(settings, type=ModelConfig)
+    model = read_preset("model", "crnn_pytorch", ModelConfig)
     hidden = weights[HIDDEN].size
     spec = ModelSpec(
         alphabet=alphabet,
@@ -74,7 +72,7 @@ def _renamed(name: str) -> str:
 
 
 def _fold_bias(weights: Weights, block: str) -> None:
-    """A bias before batch norm only moves the mean. Files from old torch releases lack the count."""
+    """A bias before batch norm only moves the mean. Old torch releases saved no count."""
     bias, mean = weights.pop(f"{block}.conv.bias", None), f"{block}.norm.running_mean"
     if bias is not None and mean in weights and weights[mean].shape == bias.shape:
         weights[mean] = weights[mean] - bias

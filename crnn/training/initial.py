@@ -1,17 +1,42 @@
 """The weights that a run starts from when it fine-tunes another model."""
 
-from pathlib import Path
+from collections.abc import Sequence
+
+from msgspec.structs import replace
 
 from crnn.alphabet import BLANK, Alphabet
 from crnn.errors import CrnnError
 from crnn.spec import ModelSpec
+from crnn.training.config import Config
 from crnn.weights import Weights, find_model, read_weights
 
 ROW_PER_CLASS = ("head.weight", "head.bias", "shortcut.weight")
 
 
-def read_initial(name: str) -> tuple[ModelSpec, Weights]:
-    path: Path = find_model(name)
+def read_initial(config: Config, typed: Sequence[str]) -> tuple[ModelSpec, Weights] | None:
+    """`typed` are the keys that the user set. The model's own shape replaces only the defaults."""
+    if config.init in (None, "none"):
+        return None
+    spec, weights = _read("starter" if config.init == "auto" else str(config.init))
+    image = config.model.image
+    if "model.image.stretch" in typed:
+        spec = replace(spec, geometry=replace(spec.geometry, stretch=image.stretch))
+    fits = spec.network == config.model.network
+    fits &= replace(spec.geometry, stretch=image.stretch) == image
+    if not fits and config.init == "auto":
+        return None
+    for key in typed:
+        shapes = key == "model" or key.startswith(("model.image", "model.network"))
+        if shapes and key != "model.image.stretch" and not fits:
+            raise CrnnError(
+                f"init={config.init} brings its own network and image size, and `{key}` asks for "
+                f"others; leave out `{key}`, or train from scratch with init=none"
+            )
+    return spec, weights
+
+
+def _read(name: str) -> tuple[ModelSpec, Weights]:
+    path = find_model(name)
     if path.suffix.lower() == ".ckpt":
         from crnn.model.checkpoint import read_checkpoint
 

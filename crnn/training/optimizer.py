@@ -60,7 +60,7 @@ class Muon(torch.optim.AdamW):
         self._spread = spread
         self._dtype = torch.bfloat16 if has_fast_bfloat16(rest[0].device) else torch.float32
 
-    def step(self, closure: Callable[[], Any] | None = None) -> Any:  # type: ignore[override]
+    def step(self, closure: Callable[[], Any] | None = None) -> Any:
         loss = closure() if closure else None
         self._spread(self._orthogonal_step, self.param_groups[0]["params"])
         super().step()
@@ -79,16 +79,14 @@ class Muon(torch.optim.AdamW):
         update = orthogonalised(ahead.flatten(1), self._dtype)
         rows, columns = update.shape
         parameter.mul_(1 - lr * weight_decay)
-        parameter.add_(
-            update.unflatten(1, parameter.shape[1:]), alpha=-lr * max(1, rows / columns) ** 0.5
-        )
+        parameter.add_(update.view(parameter.shape), alpha=-lr * max(1, rows / columns) ** 0.5)
 
 
 def orthogonalised(matrix: Tensor, dtype: torch.dtype) -> Tensor:
     """The same singular vectors, with singular values near 1."""
     if len(matrix) > matrix.shape[1]:
         return orthogonalised(matrix.T, dtype).T
-    x = (matrix / (matrix.norm() + 1e-12)).to(dtype)
+    x: Tensor = (matrix / (matrix.norm() + 1e-12)).to(dtype)
     for a, b, c in NEWTON_SCHULZ:
         gram = x @ x.T
         x = torch.addmm(x, torch.addmm(gram, gram, gram, beta=b, alpha=c), x, beta=a)

@@ -38,8 +38,9 @@ class Batch(NamedTuple):
         parts = min(count, len(self.widths))
         cuts = np.arange(1, parts) * len(self.widths) // parts
         label_cuts = self.label_lengths.cumsum()[cuts - 1]
-        fields = map(np.split, self, (cuts, cuts, label_cuts, cuts))
-        return [Batch(*part) for part in zip(*fields, strict=True)]
+        images, widths = np.split(self.images, cuts), np.split(self.widths, cuts)
+        labels, lengths = np.split(self.labels, label_cuts), np.split(self.label_lengths, cuts)
+        return list(map(Batch, images, widths, labels, lengths))
 
 
 class BatchSize(NamedTuple):

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from crnn.data.skipped import summarise
 from crnn.errors import CrnnError, tell
-from crnn.inference.hardware import thread_count
+from crnn.machine import thread_count
 from crnn.training.config import Config
 from crnn.training.initial import read_initial
 from crnn.training.material import Material, gather_material
@@ -36,7 +36,7 @@ def run(
     if config.resume and folder.config.is_file():
         config = resumed_config(config, typed, folder)
         saved = read_saved(folder) if folder.checkpoint.is_file() else None
-    initial = None if saved or config.init in (None, "none") else read_initial(str(config.init))
+    initial = None if saved else read_initial(config, typed)
 
     # Decoding the images and importing Lightning each take seconds, and can share them.
     with ThreadPoolExecutor(1) as pool:

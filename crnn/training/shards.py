@@ -41,14 +41,11 @@ class Shards:
         """The sum over the batch, with its gradient attached."""
         if len(self._networks) == 1:
             return cost_of(self._networks[0], batch, None)
-        mixed = {
-            "enabled": torch.is_autocast_enabled("cpu"),
-            "dtype": torch.get_autocast_dtype("cpu"),
-        }
+        precision = torch.get_autocast_dtype("cpu"), torch.is_autocast_enabled("cpu")
 
         def learn(shard: tuple[Network, Batch, int]) -> tuple[Tensor, tuple[Tensor, ...]]:
             network, part, seed = shard
-            with torch.autocast("cpu", **mixed):
+            with torch.autocast("cpu", *precision):  # It is set for each thread.
                 cost = cost_of(network, part, torch.Generator().manual_seed(seed))
             return cost.detach(), torch.autograd.grad(cost, self._parameters)
 

@@ -12,7 +12,7 @@ from PIL import Image
 from crnn.data.sample import ImageFile, Sample
 from crnn.errors import CrnnError
 from crnn.training.cache import Cache
-from crnn.training.pools import WIDTH_STEP, Pools
+from crnn.training.pools import WIDTH_STEP, BatchSize, Pools
 from crnn.training.progress import Position
 from crnn.training.stream import Stream
 from tests.models import random_model
@@ -44,11 +44,12 @@ def numbers_in(batch):
 def test_an_epoch_gives_each_sample_to_one_rank_once(count, ranks, epoch, columns):
     cache, shares = numbered(count), []
     for rank in range(ranks):
-        pools = Pools(cache, None, 0, columns, 0, rank, ranks)
+        pools = Pools(cache, None, 0, BatchSize(columns), 0, rank, ranks)
         numbers = range(epoch * pools.per_epoch, (epoch + 1) * pools.per_epoch)
         batches = [batch for number in numbers for batch in pools[number].batches]
         for images, widths, *_ in batches:
-            assert len(images) == 1 or len(images) * images.shape[-1] <= columns
+            # The width that sized it was jittered, and may have been one step narrower.
+            assert (len(images) - 1) * (images.shape[-1] - WIDTH_STEP) <= columns
             assert 0 <= images.shape[-1] - widths.max() < WIDTH_STEP
         shares.append([number for batch in batches for number in numbers_in(batch)])
     assert sorted(itertools.chain(*shares)) == list(range(count))
@@ -56,13 +57,22 @@ def test_an_epoch_gives_each_sample_to_one_rank_once(count, ranks, epoch, column
 
 
 def test_rendered_lines_are_never_repeated_while_real_ones_are():
-    pools = Pools(numbered(10), numbered(100, first=1000), 30, 2000, seed=0)
+    pools = Pools(numbered(10), numbered(100, first=1000), 30, BatchSize(2000), seed=0)
     seen = Counter(n for epoch in range(3) for b in pools[epoch].batches for n in numbers_in(b))
     assert seen == dict.fromkeys(range(10), 3) | dict.fromkeys(range(1000, 1090), 1)
 
 
+@given(st.integers(1, 9), st.integers(1, 4))
+def test_a_split_batch_keeps_each_label_with_its_line(count, shards):
+    (batch,) = Pools(numbered(count, first=95), None, 0, BatchSize(10**6), seed=0)[0].batches
+    parts = batch.split(shards)
+    assert len(parts) == min(count, shards)
+    lines = [pair for part in parts for pair in zip(numbers_in(part), part.widths, strict=True)]
+    assert sorted(lines) == [(n, 40 + n * 37 % 300) for n in range(95, 95 + count)]
+
+
 def turns(start, count, workers=0):
-    stream = Stream(Pools(numbered(30), None, 0, 1000, seed=1), workers, start)
+    stream = Stream(Pools(numbered(30), None, 0, BatchSize(1000), seed=1), workers, start)
     try:
         return list(itertools.islice(stream, count))
     finally:
@@ -98,4 +108,6 @@ def test_the_cache_keeps_to_its_bound():
 def test_a_stream_stops_when_its_images_are_gone(tmp_path):
     samples = [Sample(str(n), "1", ImageFile(tmp_path / f"{n}.png")) for n in range(20)]
     with pytest.raises(CrnnError, match="unusable image"):
-        next(iter(Stream(Pools(Cache(samples, SPEC, 0), None, 0, 1000, 0), 0, Position())))
+        next(
+            iter(Stream(Pools(Cache(samples, SPEC, 0), None, 0, BatchSize(1000), 0), 0, Position()))
+        )

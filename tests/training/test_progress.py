@@ -1,7 +1,7 @@
 import pytest
 
 from crnn.training.config import OptimizerConfig
-from crnn.training.progress import CLOSING_SECONDS, Budget, Progress, rate_factor
+from crnn.training.progress import CLOSING_SECONDS, Budget, Progress, decay_per_step, rate_factor
 
 
 def progress(**state):
@@ -30,3 +30,9 @@ def test_the_rate_rises_holds_and_falls_to_zero():
     schedule = OptimizerConfig("adamw", 1, 0, warmup=0.1, cooldown=0.5)
     factors = [rate_factor(progress(spent=s), schedule) for s in (0.05, 0.3, 0.75, 1)]
     assert factors == pytest.approx([0.5, 1, 0.5, 0])
+
+
+@pytest.mark.parametrize("steps", [5_000, 500_000])
+def test_weight_decay_adds_up_to_the_same_in_any_long_run(steps):
+    schedule = OptimizerConfig("muon", 1, decay=8, warmup=0, cooldown=0)
+    assert decay_per_step(progress(step=steps // 4, spent=0.25), schedule) * steps == 8

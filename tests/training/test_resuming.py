@@ -10,7 +10,7 @@ from crnn.training.module import Module
 from crnn.weights import read_weights
 from tests.training.runs import curve, start, summary, train, wait_for, write_words
 
-BUDGET = ["epochs=20", "seed=3", "trainer.log_every_n_steps=1"]
+BUDGET = ["epochs=20", "seed=3", "threads=2", "trainer.log_every_n_steps=1"]
 
 
 @pytest.fixture(scope="module")

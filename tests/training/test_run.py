@@ -72,6 +72,11 @@ def test_fine_tuning_starts_from_the_model_and_adds_symbols(run, words, tmp_path
     assert [t.text for t in tuned.read(images)] == [t.text for t in crnn.load(run).read(images)]
 
 
+def test_a_shape_that_the_initial_model_lacks_is_refused(run, settings, tmp_path, capsys):
+    assert train(*settings, f"init={run}", "model.image.height=48", f"out={tmp_path}") == 2
+    assert "leave out `model.image.height`" in capsys.readouterr().err
+
+
 def test_both_losses_give_the_same_numbers(settings, tmp_path):
     losses = []
     for loss in ("warpctc", "torch"):

@@ -130,7 +130,8 @@ class Texts:
 
 
 def _read(paths: OneOrMore, encoding: str) -> dict[str, str]:
-    texts = {path: read_text(os.path.expanduser(path), encoding) for path in listed(paths)}
+    key = "dataset.synth.encoding"
+    texts = {path: read_text(os.path.expanduser(path), encoding, key) for path in listed(paths)}
     for path, text in texts.items():
         if not text.strip():
             raise CrnnError(f"{path} has no text")
