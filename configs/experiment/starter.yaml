@@ -6,7 +6,7 @@ defaults:
   - override /augment: none  # The generator wears its lines itself.
 
 init: none
-epochs: 32
+epochs: 27
 batch_columns: 8192
 optimizer:
   lr: 0.012

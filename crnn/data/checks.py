@@ -59,9 +59,8 @@ def check_labels(
 
 def checked_label(sample: Sample, rules: TextRules, alphabet: Alphabet | None) -> str | Skipped:
     """The label after the text rules, in logical order, or the reason why it cannot be learned."""
-    if len(sample.text) > MAX_LABEL_LENGTH:
-        cause = f"{len(sample.text):,} symbols, and the limit is {MAX_LABEL_LENGTH:,}"
-        return skip(sample, LONG_LABEL, cause)
+    if fault := overlong(sample):
+        return fault
     if "\n" in sample.text.strip():
         return skip(sample, SEVERAL_LINES, "an image must show one line of text")
     label = rules.apply(sample.text)
@@ -73,6 +72,13 @@ def checked_label(sample: Sample, rules: TextRules, alphabet: Alphabet | None) -
         named = ", ".join(map(describe_symbol, unknown[:10]))
         return skip(sample, UNKNOWN_SYMBOL, f"the alphabet lacks {named}")
     return label
+
+
+def overlong(sample: Sample) -> Skipped | None:
+    if len(sample.text) <= MAX_LABEL_LENGTH:
+        return None
+    cause = f"{len(sample.text):,} symbols, and the limit is {MAX_LABEL_LENGTH:,}"
+    return skip(sample, LONG_LABEL, cause)
 
 
 def skip(sample: Sample, reason: str, cause: str) -> Skipped:

@@ -62,7 +62,9 @@ def crop_from_page(rng: Random, line: Pixels, type_: Type, typed: bool, underlin
 
     rise = bow = 0.0
     if rng.random() < 0.45:
-        rise = min(max(rng.gauss(0, 0.007) * len(line), -0.6 * size), 0.6 * size)
+        rise = min(
+            max(rng.gauss(0, 0.012 if typed else 0.007) * len(line), -0.8 * size), 0.8 * size
+        )
         bow = rng.gauss(0, 0.08 * size) * min(len(line) / (20 * size), 1) * (rng.random() < 0.3)
     spare = round(abs(rise) + abs(bow) + 0.5) if rise else 0
     # The box of a skewed line is taller, and part of its slack is taken from the margins.

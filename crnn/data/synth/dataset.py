@@ -21,7 +21,7 @@ from crnn.data.synth.texts import Material, Texts
 from crnn.errors import CrnnError, tell
 from crnn.text import Direction, direction_of
 
-_TYPED_SHARE = 0.35
+_TYPED_SHARE = 0.45
 """Of `print` lines. The rest are typeset."""
 _ATTEMPTS = 1000
 
@@ -90,7 +90,7 @@ class SyntheticDataset(Sequence[Sample]):
             if all(map(is_invisible, text)) or is_mark(text[0]):
                 continue
             # Few fonts imitate typewriters, so others are also typed, fitted to one pitch.
-            face = self.fonts.choose(rng, text, monospaced=rng.random() < (0.85 if typed else 0.1))
+            face = self.fonts.choose(rng, text, monospaced=rng.random() < (0.8 if typed else 0.1))
             if face and type_of(face, options.size).shows(text):
                 seed = rng.getrandbits(64)
                 image = Rendering(

@@ -41,7 +41,7 @@ def impress(rng: Random, page: Pixels, size: int, typed: bool) -> Field:
         _add_smudge(rng, ink, size)
     if softness > 0.1 and rng.random() < 0.35:  # Grey patches, where the ribbon or type was dry.
         ink *= np.clip(0.85 + 0.15 * texture(rng, ink.shape, rng.choice((4, 20))), 0.4, 1)
-    return ink
+    return soften(ink) if rng.random() < (0.35 if typed else 0.08) else ink  # A carbon copy.
 
 
 def soften(ink: Field) -> Field:
