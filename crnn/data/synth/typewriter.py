@@ -3,7 +3,7 @@
 from random import Random
 
 import numpy as np
-from PIL import Image, ImageFilter, ImageOps
+from PIL import Image, ImageChops, ImageFilter, ImageOps
 
 from crnn.data.synth.glyphs import GLYPHS, Glyph, Type
 from crnn.lines import Pixels
@@ -12,7 +12,10 @@ _MACHINES = 16
 """Derived from each monospaced face. Machine 0 keeps the font's own shapes."""
 _UPPER_RIGHT, _LOWER_RIGHT, _UPPER_LEFT, _LOWER_LEFT = "cCGsSr5", "ceCt", "a23", "sS359"
 """Where letters have a free end, which typewriter faces curl inwards until it nearly closes."""
-_STOPS = ".,:;"
+_CROWDED = "mwMW"
+"""Squeezed to the pitch, their strokes run together."""
+_STOPS = ".:"
+"""A key's whole force falls on a small face, and makes it large."""
 
 
 def typebars(rng: Random, type_: Type, text: str) -> dict[str, Glyph]:
@@ -43,11 +46,19 @@ def _typebar(type_: Type, symbol: str, machine: int) -> Glyph:
     widened = len(ink) * (1 if type_.face.monospaced else 1.25) * bar.uniform(0.88, 1.12)
     width = max(1, round(min(widened, pitch)))
     image = image.resize((type_.rows, width), Image.Resampling.BICUBIC)
-    if symbol in _STOPS and design.random() < 0.6:  # A key's whole force falls on a small face.
-        image = ImageOps.expand(image, (0, 1)).filter(ImageFilter.BoxBlur(0.8))
-        image = image.point(lambda level: 2.5 * level)
+    if symbol in _CROWDED and design.random() < 0.6:
+        image = image.resize((type_.rows, max(1, round(width * bar.uniform(0.8, 1)))))
+        image = _spread(image, (0, bar.uniform(0.01, 0.05) * size), gain=1.25)
+    elif symbol in _STOPS and design.random() < 0.7:
+        image = ImageChops.offset(image, round(bar.uniform(-0.02, 0.07) * size), 0)
+        image = _spread(image, (bar.uniform(0.015, 0.05) * size,) * 2, gain=2.5)
     left = (pitch - image.height) / 2 + bar.gauss(0, 0.015 * size)
     return Glyph(image.tobytes(), round(left), pitch)
+
+
+def _spread(image: Image.Image, radii: tuple[float, float], gain: float) -> Image.Image:
+    blurred = ImageOps.expand(image, (0, 1)).filter(ImageFilter.BoxBlur(radii))
+    return blurred.point(lambda level: gain * level)
 
 
 def _curled(ink: Pixels, symbol: str, reach: int) -> Pixels:
