@@ -26,6 +26,8 @@ def tell(message: str) -> None:
 def exit_status(command: Callable[[], int]) -> int:
     """Run a command, turning the faults that are not bugs into one line and a status."""
     try:
+        if sys.stdout is None:
+            raise CrnnError("standard output is closed; redirect it to a file instead")
         status = command()
         sys.stdout.flush()
     except BrokenPipeError:

@@ -1,5 +1,6 @@
 """Reading and writing files the same way everywhere."""
 
+import itertools
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -33,26 +34,35 @@ def read_text(path: str | Path, encoding: str | None = None, key: str = "dataset
     return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 
 
-def walk_files(folder: str, ancestors: tuple[str, ...] = ()) -> Iterator[str]:
+def walk_files(folder: str) -> Iterator[str]:
     """The files below a folder, sorted by path, apart from hidden ones.
 
     Links are followed unless they loop. A folder that cannot be listed is given with a closing
     separator, so that the caller can report it and go on.
     """
-    real = os.path.realpath(folder)
-    if real in ancestors:
-        return
-    try:
-        with os.scandir(folder) as entries:
-            paths = [_marked(entry) for entry in entries if not entry.name.startswith(".")]
-    except OSError:
-        yield os.path.join(folder, "")
-        return
-    for path in sorted(paths):
-        if path.endswith(os.sep):
-            yield from walk_files(path, (*ancestors, real))
-        else:
+    pending: list[tuple[str, tuple[object, ...]]] = [(os.path.join(folder, ""), ())]
+    while pending:
+        path, ancestors = pending.pop()
+        if not path.endswith(os.sep):
             yield path
+            continue
+        try:
+            status = os.stat(path)
+            # Some network drives number no files.
+            identity = status.st_dev, status.st_ino or os.path.realpath(path)
+            with os.scandir(path) as entries:
+                paths = [_marked(entry) for entry in entries if _is_listed(entry)]
+        except OSError:
+            yield path
+            continue
+        if identity not in ancestors:
+            pending += zip(sorted(paths, reverse=True), itertools.repeat((*ancestors, identity)))
+
+
+def _is_listed(entry: os.DirEntry[str]) -> bool:
+    """Opening a pipe or a device could wait for ever."""
+    is_ordinary = entry.is_symlink() or entry.is_file() or entry.is_dir()
+    return is_ordinary and not entry.name.startswith(".")
 
 
 def _marked(entry: os.DirEntry[str]) -> str:

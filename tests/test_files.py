@@ -1,4 +1,6 @@
+import inspect
 import os
+import sys
 
 import pytest
 
@@ -34,3 +36,20 @@ def test_links_are_followed_but_not_round_a_loop(tmp_path):
     (tmp_path / "data/more").symlink_to(tmp_path / "elsewhere")
     found = walk_files(str(tmp_path / "data"))
     assert list(found) == [str(tmp_path / "data/a"), str(tmp_path / "data/more/b")]
+
+
+def test_a_pipe_is_not_listed(tmp_path):
+    os.mkfifo(write(tmp_path, {"a.png": None}) / "b.png")
+    assert list(walk_files(str(tmp_path))) == [str(tmp_path / "a.png")]
+
+
+def test_a_tree_may_be_deeper_than_pythons_stack(tmp_path):
+    path = "d/" * 150 + "a.txt"
+    write(tmp_path, {path: "a"})
+    limit = sys.getrecursionlimit()
+    sys.setrecursionlimit(len(inspect.stack(0)) + 50)
+    try:
+        found = list(walk_files(str(tmp_path)))
+    finally:
+        sys.setrecursionlimit(limit)
+    assert found == [str(tmp_path / path)]

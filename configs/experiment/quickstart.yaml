@@ -3,6 +3,7 @@
 defaults:
   - override /dataset: synthetic
 
+init: none
 minutes: 1
 dataset:
   synth:

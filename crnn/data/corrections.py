@@ -23,6 +23,9 @@ def read_corrections(path: str | Path, samples: Iterable[Sample]) -> dict[str, C
         name, tab, text = line.partition("\t")
         if not tab:
             raise CrnnError(f"{path}:{number} has no tab; each row is an id, a tab and a label")
+        name, text = name.strip(), text.rstrip("\t")
+        if "\t" in text:
+            raise CrnnError(f"{path}:{number} has more than two columns; keep the id and the label")
         is_header = not rows and image_field([name])
         if not is_header:
             rows[name] = Correction(text, f"{path}:{number}")
@@ -31,7 +34,7 @@ def read_corrections(path: str | Path, samples: Iterable[Sample]) -> dict[str, C
         names = [sample.id]
         if isinstance(sample.image, ImageFile):
             names.append(os.fspath(sample.image.path))
-        for name in rows.keys() & map(tsv_field, names):
+        for name in rows.keys() & (tsv_field(name).strip() for name in names):
             corrections[sample.id] = rows[name]
             used.add(name)
     for name, row in rows.items():

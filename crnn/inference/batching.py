@@ -17,6 +17,8 @@ BATCH_SIZE = 8
 """Larger batches no longer fit a core's cache."""
 COLUMNS_PER_LINE = 1024
 """A batch holds fewer lines when they are wider than this, which bounds its memory."""
+CLASSES_PER_COLUMN = 1000
+"""The scores of a large alphabet take more memory than the convolutions, and count as width."""
 WINDOW = 4096
 """The most columns that the network sees at once: about 200 symbols of print."""
 CONTEXT = 384
@@ -44,7 +46,8 @@ def run_lines(
         log_probs = np.empty((spec.frames(line.width), spec.alphabet.classes), np.float32)
         emissions.append(Emissions(log_probs, line.source_size[0], line.source_margin))
         pieces.extend(_pieces(line, log_probs, spec))
-    for batch in _batches(pieces, batch_size):
+    columns = batch_size * COLUMNS_PER_LINE // (1 + spec.alphabet.classes // CLASSES_PER_COLUMN)
+    for batch in _batches(pieces, batch_size, columns):
         output = engine(*stack([piece.pixels for piece in batch]))
         for index, (_, skipped, destination) in enumerate(batch):
             destination[:] = output[skipped : skipped + len(destination), index]
@@ -65,11 +68,10 @@ def _pieces(line: Line, log_probs: NDArray[np.float32], spec: ModelSpec) -> Iter
     yield _Piece(line.pixels[..., start * stride :], done - start, log_probs[done:])
 
 
-def _batches(pieces: list[_Piece], batch_size: int) -> Iterator[list[_Piece]]:
+def _batches(pieces: list[_Piece], batch_size: int, columns: int) -> Iterator[list[_Piece]]:
     pieces = sorted(pieces, key=lambda piece: piece.width, reverse=True)
     start = 0
     while start < len(pieces):
-        fitting = batch_size * COLUMNS_PER_LINE // pieces[start].width
-        count = min(max(fitting, 1), batch_size)
+        count = min(max(columns // pieces[start].width, 1), batch_size)
         yield pieces[start : start + count]
         start += count

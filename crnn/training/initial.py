@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from crnn.alphabet import BLANK, Alphabet
-from crnn.errors import CrnnError
+from crnn.errors import CrnnError, tell
 from crnn.spec import ModelSpec
 from crnn.training.config import Config
 from crnn.weights import Weights, find_model, read_weights
@@ -17,7 +17,8 @@ def read_initial(config: Config, typed: Sequence[str]) -> tuple[ModelSpec, Weigh
     """`typed` are the keys that the user set. The model's own shape replaces only the defaults."""
     if config.init in (None, "none"):
         return None
-    spec, weights = _read("starter" if config.init == "auto" else str(config.init))
+    name = "starter" if config.init == "auto" else str(config.init)
+    spec, weights = _read(name)
     image = config.model.image
     if "model.image.stretch" in typed:
         spec = replace(spec, geometry=replace(spec.geometry, stretch=image.stretch))
@@ -32,6 +33,7 @@ def read_initial(config: Config, typed: Sequence[str]) -> tuple[ModelSpec, Weigh
                 f"init={config.init} brings its own network and image size, and `{key}` asks for "
                 f"others; leave out `{key}`, or train from scratch with init=none"
             )
+    tell(f"starting from {name}; init=none trains from scratch")
     return spec, weights
 
 

@@ -23,6 +23,13 @@ def test_rates_are_of_the_corpus_after_the_text_rules(painted, tmp_path, capsys)
     assert "corrupt.png" in err
 
 
+def test_a_label_past_the_limit_is_skipped(painted, tmp_path, capsys):
+    write_lines(tmp_path, {"a.png": ("a", "a"), "b.png": ("b", "b" * 10_001)})
+    result, err = evaluate(capsys, tmp_path, "--model", painted)
+    assert (result["cer"], result["skipped"]) == (0, 1)
+    assert "the limit is 10,000" in err
+
+
 def test_scene_text(painted, tmp_path, capsys):
     lines = {"a.png": ("Café!", "CAFE"), "b.png": ("no", "now"), "c.png": ("?", "!")}
     result, _ = evaluate(capsys, write_lines(tmp_path, lines), "--model", painted, "--scene-text")

@@ -1,6 +1,8 @@
 import csv
 import json
 import os
+import shlex
+import subprocess
 import sys
 
 import pytest
@@ -106,3 +108,17 @@ def test_the_output_replaces_no_label_or_image(predict, tmp_path, name):
     before = (tmp_path / name).read_bytes()
     assert predict(".", "-o", name)[0] == 2
     assert (tmp_path / name).read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    ("redirection", "status", "message"),
+    [("| true", 1, ""), ("> /dev/full", 2, "No space left"), (">&-", 2, "output is closed")],
+)
+def test_output_that_cannot_be_written(painted, tmp_path, redirection, status, message):
+    write_lines(tmp_path, {"a.png": "a"})
+    command = shlex.join([sys.executable, "-m", "crnn", "predict", "a.png", "--model", painted])
+    shell = ["bash", "-o", "pipefail", "-c", f"{command} {redirection}"]
+    result = subprocess.run(shell, cwd=tmp_path, capture_output=True, text=True)
+    assert result.returncode == status
+    assert message in result.stderr
+    assert "Traceback" not in result.stderr
