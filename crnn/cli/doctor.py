@@ -8,6 +8,7 @@ from importlib import metadata
 
 import crnn.ext
 from crnn.errors import ALL_DONE, SOME_FAILED, CrnnError
+from crnn.training.libraries import torchvision_version
 
 EXAMPLE = "crnn doctor"
 
@@ -22,6 +23,7 @@ def run(args: argparse.Namespace) -> int:
     checks: list[tuple[str, Callable[[], str]]] = [
         ("Python", lambda: f"{platform.python_version()} on {platform.platform()}"),
         *[(package, partial(_version, package)) for package in PACKAGES],
+        ("torchvision", torchvision_version),
         ("compiled modules", _compiled_modules),
         ("warpctc_pytorch", _warpctc),
         ("text shaping", _text_shaping),

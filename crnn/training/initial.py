@@ -20,7 +20,7 @@ def read_initial(config: Config, typed: Sequence[str]) -> tuple[ModelSpec, Weigh
     name = "starter" if config.init == "auto" else str(config.init)
     spec, weights = _read(name)
     image = config.model.image
-    if "model.image.stretch" in typed:
+    if config.init == "auto" or "model.image.stretch" in typed:
         spec = replace(spec, geometry=replace(spec.geometry, stretch=image.stretch))
     fits = spec.network == config.model.network
     fits &= replace(spec.geometry, stretch=image.stretch) == image

@@ -11,6 +11,7 @@ from crnn.errors import CrnnError, tell
 from crnn.machine import thread_count
 from crnn.training.config import Config
 from crnn.training.initial import read_initial
+from crnn.training.libraries import torchvision_version
 from crnn.training.material import Material, gather_material
 from crnn.training.progress import Budget, Progress
 from crnn.training.resuming import anchored, read_saved, resumed_config
@@ -42,6 +43,7 @@ def run(
     with ThreadPoolExecutor(1) as pool:
         specs = initial and initial[0], saved and saved.spec
         gathering = pool.submit(gather_material, config, thread_count(), *specs)
+        torchvision_version()
         from crnn.training.fitting import build_module, fit
         from crnn.training.pacing import Interrupted
         from crnn.training.trainer import make_trainer

@@ -1,4 +1,5 @@
 import re
+import sys
 
 import crnn.ext
 from crnn.cli.main import main
@@ -26,6 +27,12 @@ def test_an_old_binding_gets_its_remedy(capsys, monkeypatch, tmp_path):
     monkeypatch.syspath_prepend(tmp_path)
     assert main(["doctor"]) == 1
     assert "pip uninstall warpctc-pytorch" in capsys.readouterr().out
+
+
+def test_a_torchvision_of_another_torch_gets_its_remedy(capsys, monkeypatch):
+    monkeypatch.setitem(sys.modules, "torchvision", None)
+    assert main(["doctor"]) == 1
+    assert re.search("torchvision +PROBLEM: .*pip install", capsys.readouterr().out)
 
 
 def test_a_stale_module_gets_its_remedy(capsys, monkeypatch, tmp_path):
