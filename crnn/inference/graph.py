@@ -28,7 +28,8 @@ def build_graph(spec: ModelSpec, weights: Weights) -> onnx.ModelProto:
     widths = "widths"
     for index, conv in enumerate(spec.network.convs):
         x, widths = graph.conv(x, widths, conv, f"convs.{index}")
-    features = x = graph.frames_first(x, perm=[3, 0, 2, 1])
+    rows = spec.network.rows(spec.geometry.height)
+    features = x = graph.frames_first(x, rows * spec.network.convs[-1].channels)
     lengths = graph.add("Cast", widths, to=TensorProto.INT32)
     for index, layer in enumerate(spec.network.recurrent):
         x = graph.recurrent(x, lengths, layer, f"recurrent.{index}")
@@ -113,8 +114,10 @@ class _Graph:
             y = self.add("Add", x, y)
         return self.slide("MaxPool", spec.pool, widths, y) if spec.pool else (y, widths)
 
-    def frames_first(self, x: str, perm: list[int]) -> str:
-        return self.add("Reshape", self.add("Transpose", x, perm=perm), [0, 0, -1])
+    def frames_first(self, x: str, features: int) -> str:
+        """onnxruntime transposes a matrix many times faster than it permutes four axes."""
+        matrix = self.add("Flatten", self.add("Transpose", x, perm=[0, 2, 1, 3]), axis=3)
+        return self.add("Reshape", self.add("Transpose", matrix, perm=[1, 0]), [0, -1, features])
 
     def recurrent(self, x: str, lengths: str, spec: RecurrentSpec, name: str) -> str:
         def gates(part: str) -> NDArray[np.float32]:
@@ -125,7 +128,7 @@ class _Graph:
         biases = np.concatenate([gates("bias_ih"), gates("bias_hh")], axis=1)
         inputs = x, gates("weight_ih"), gates("weight_hh"), biases, lengths
         y = self.add("LSTM", *inputs, direction="bidirectional", hidden_size=spec.hidden)
-        y = self.frames_first(y, perm=[0, 2, 1, 3])
+        y = self.add("Reshape", self.add("Transpose", y, perm=[0, 2, 1, 3]), [0, 0, -1])
         if spec.projection:
             y = self.linear(y, f"{name}.projection")
         return self.add("Add", x, y) if spec.residual else y

@@ -22,7 +22,7 @@ from crnn.spec import ModelSpec
 
 Result = TypeVar("Result")
 
-BATCHES_PER_TASK = 16
+BATCHES_PER_TASK = 32
 """Lines are sorted by width within a task, so more batches mean less padding but later output."""
 TASK_BYTES = 24_000_000
 """The pixels and emissions that a thread gathers before it runs the network."""

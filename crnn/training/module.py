@@ -31,6 +31,7 @@ from crnn.training.validation import Reading, Validator
 from crnn.weights import Weights
 
 VALIDATION_BATCH = 1024
+SAMPLED_LINES = 48
 
 
 class Module(LightningModule):
@@ -59,6 +60,12 @@ class Module(LightningModule):
         self.best_weights: Weights = {}
         self.readings: list[Reading] = []
         """Of the latest validation, from all ranks, in the order of `references`."""
+
+    def sampled_cer(self) -> float:
+        """Of the present weights, on a few validation lines. It is the same on every rank."""
+        few = self.references[:: math.ceil(len(self.references) / SAMPLED_LINES)]
+        validator = Validator(self.spec, self.network.weights(), self.decoder, torch.device("cpu"))
+        return sum((reading.counts for reading in validator.read(few, 1)), ErrorCounts()).cer
 
     def configure_optimizers(self) -> torch.optim.Optimizer:
         return make_optimizer(self.network, self.config.optimizer, self.shards.map)

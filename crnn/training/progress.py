@@ -16,6 +16,7 @@ WARMUP_STEPS = 300
 """Long runs are warm after this many steps, however small a share of them that is."""
 LEAST_STEPS = 2500
 """Shorter runs decay their weights at the pace of one this long."""
+LEAST_PACE = 0.1
 EARLY_END = 1.3
 """A run that has stopped improving goes on until this multiple of its length, to cool down."""
 
@@ -53,6 +54,8 @@ class Progress(msgspec.Struct, kw_only=True):
     cooling_from: float | None = None
     """The share at which a run without a budget stopped improving."""
     finished: bool = False
+    pace: float = 1.0
+    """The share of the optimiser's rate and decay that is used. Fine-tuning lowers it."""
 
     latest: Score | None = None
     best: Score | None = None
@@ -98,11 +101,16 @@ class Budget(Record, frozen=True):
         return f"up to {text}" if self.ends_early else text
 
 
+def fine_tuning_pace(initial_cer: float) -> float:
+    """A model that already reads well has more to forget than to learn, so it moves less."""
+    return min(max(math.sqrt(initial_cer), LEAST_PACE), 1.0)
+
+
 def rate_factor(progress: Progress, schedule: OptimizerConfig) -> float:
     """Up over the budget's first `warmup`, level, then down to 0 over its last `cooldown`."""
     rising = progress.spent / schedule.warmup if schedule.warmup else 1.0
     falling = (1 - progress.spent) / schedule.cooldown if schedule.cooldown else 1.0
-    return min(max(rising, (progress.step + 1) / WARMUP_STEPS), falling, 1.0)
+    return progress.pace * min(max(rising, (progress.step + 1) / WARMUP_STEPS), falling, 1.0)
 
 
 def decay_per_step(progress: Progress, schedule: OptimizerConfig) -> float:

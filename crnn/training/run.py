@@ -13,7 +13,7 @@ from crnn.training.config import Config
 from crnn.training.initial import read_initial
 from crnn.training.libraries import torchvision_version
 from crnn.training.material import Material, gather_material
-from crnn.training.progress import Budget, Progress
+from crnn.training.progress import Budget, Progress, fine_tuning_pace
 from crnn.training.resuming import anchored, read_saved, resumed_config
 from crnn.training.run_folder import RunFolder
 
@@ -55,6 +55,8 @@ def run(
         raise CrnnError("--multirun runs its jobs in one process; set trainer.devices=1")
     module = build_module(trainer, config, material, initial, saved)
     progress, budget = module.progress, _budget(config, material)
+    if initial and "optimizer.lr" not in typed:
+        progress.pace = fine_tuning_pace(module.sampled_cer())
     _check_resumable(progress, budget, material, folder)
     if trainer.is_global_zero:
         folder.begin(config)

@@ -72,6 +72,18 @@ def test_fine_tuning_starts_from_the_model_and_adds_symbols(run, words, tmp_path
     assert [t.text for t in tuned.read(images)] == [t.text for t in crnn.load(run).read(images)]
 
 
+def test_fine_tuning_slows_down_for_what_the_model_already_reads(run, settings, words, tmp_path):
+    def rate(name, *more):
+        limits = ["trainer.max_steps=1", f"out={tmp_path / name}"]
+        assert train(*settings, f"init={run}", *limits, *more) == 0
+        return curve(tmp_path / name, "train/learning_rate")[0][1]
+
+    foreign = write_words(tmp_path / "data", 8, symbols="xyz")
+    full = rate("typed", "optimizer.lr=0.02")
+    assert rate("known") < full / 4
+    assert rate("foreign", f"dataset.train={foreign}", f"dataset.val={foreign}") > full * 0.8
+
+
 def test_a_shape_that_the_initial_model_lacks_is_refused(run, settings, tmp_path, capsys):
     assert train(*settings, f"init={run}", "model.image.height=48", f"out={tmp_path}") == 2
     assert "leave out `model.image.height`" in capsys.readouterr().err
