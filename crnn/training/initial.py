@@ -52,12 +52,15 @@ def _read(name: str) -> tuple[ModelSpec, Weights]:
 
 
 def carry_over(source: Weights, known: Alphabet, fresh: Weights, wanted: Alphabet) -> Weights:
-    """The source's weights, with its output rows rearranged by symbol. New symbols start fresh."""
+    """The source's weights, with its output rows rearranged by symbol.
+
+    New rows start near the average symbol's. Left near zero, they would outscore the trained ones.
+    """
     shared = [symbol for symbol in wanted.symbols if symbol in known.labels]
     old = [BLANK, *known.encode("".join(shared))]
     new = [BLANK, *wanted.encode("".join(shared))]
     weights = dict(source)
     for name in fresh.keys() & ROW_PER_CLASS:
-        weights[name] = fresh[name].copy()
+        weights[name] = fresh[name] + source[name][BLANK + 1 :].mean(axis=0)
         weights[name][new] = source[name][old]
     return weights

@@ -11,6 +11,7 @@ def test_output_rows_follow_their_symbols():
     for name, value in weights.items():
         if name.startswith(("head", "shortcut")):
             np.testing.assert_equal(value[:4], source[name][[0, 3, 2, 1]])
-            np.testing.assert_equal(value[4], fresh[name][4])
+            average = source[name][1:].sum(axis=0) / 3
+            np.testing.assert_allclose(value[4] - average, fresh[name][4], atol=1e-5)
         else:
             np.testing.assert_equal(value, source[name])

@@ -65,7 +65,8 @@ def test_a_compiler_error_is_quoted(nvrtc):
 
 
 @pytest.mark.skipif(not shutil.which("nvcc"), reason="no CUDA toolkit")
-def test_nvcc_compiles_the_source_alone(tmp_path):
+def test_nvcc_compiles_the_source_alone(tmp_path, monkeypatch):
+    monkeypatch.delenv("LD_PRELOAD", raising=False)  # nvcc does not start under ASan.
     source, cubin = crnn.ext.SOURCES / "loss" / "kernels.cu", tmp_path / "kernels.cubin"
     subprocess.run(["nvcc", "-cubin", f"-I{crnn.ext.SOURCES}", source, "-o", cubin], check=True)
     assert b"ctc_sweep" in cubin.read_bytes()
