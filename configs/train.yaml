@@ -13,7 +13,7 @@ defaults:
 
 minutes: null        # Wall time for the whole command.
 epochs: null         # With neither, the budget comes from the data.
-init: none           # none, starter, a run folder or a model file.
+init: auto           # auto, none, starter, a run folder or a model file.
 out: null            # A new folder under runs/ unless given.
 resume: false
 seed: 0
@@ -56,7 +56,7 @@ hydra:
         dataset.train=PATH   labelled images in any known format, or [PATH,PATH]
         dataset.val=PATH     without it, a tenth of dataset.train is held out
         minutes=N, epochs=N  the budget; without one, it is chosen from the data
-        init=MODEL           none, starter or a model to fine-tune
+        init=MODEL           a model to fine-tune, or none; by default the starter, if it fits
         out=FOLDER           the run folder; resume=true continues it
         trainer.KEY=VALUE    Lightning's arguments, such as trainer.devices=2
 

@@ -1,61 +1,84 @@
-"""Validation CER for a budget of wall time, through the training command, from scratch.
+"""Validation CER for a budget of wall time, through the training command.
 
-    python scripts/bench_accuracy.py ../shared/data [--only fraktur:1 ...] [--plot FILE.svg]
+    python scripts/bench_accuracy.py ../shared/data [--only fraktur:1:none ...] [--plot FILE.svg]
 
-All the rows take 40 minutes on a quiet machine. Finished runs in --out are not repeated.
+All the rows take 50 minutes on a quiet machine. Finished runs in --out are not repeated.
 """
 
 import argparse
 import json
 import os
 import statistics
+from collections import defaultdict
 from pathlib import Path
+from typing import NamedTuple
 
 from measuring import TRAIN, measure
 
-# (data, minutes, seeds)
+from crnn.data.dataset import read_dataset
+from crnn.data.examples import some_of
+
+
+class Row(NamedTuple):
+    data: str
+    minutes: int
+    init: str = "none"
+    seeds: int = 1
+    lines: int | None = None
+    """Trains on only this many, chosen at random."""
+
+    def __str__(self) -> str:
+        return f"{self.data}{self.lines or ''}:{self.minutes}:{self.init}"
+
+
 ROWS = [
-    ("fraktur", 1, 3),
-    ("fraktur", 4, 3),
-    ("fraktur", 15, 1),
-    ("washington", 4, 1),
-    ("arabic", 4, 1),
-    ("typewriter", 2, 1),
+    Row("typewriter", 1, "auto"),
+    Row("fraktur", 1, "auto", lines=200),
+    Row("fraktur", 1, "auto"),
+    Row("fraktur", 4, "auto"),
+    Row("washington", 4),
+    Row("arabic", 4),
+    Row("typewriter", 2),
+    Row("fraktur", 1, seeds=3),
+    Row("fraktur", 4, seeds=3),
+    Row("fraktur", 15),
 ]
 # kraken 7.1's small network on fraktur, on one core: (CPU-minutes, CER in per cent).
 KRAKEN = [(10.9, 3.48), (31.6, 1.87)]
 
 
-def settings(data: Path) -> list[str]:
-    if data.name == "washington":
-        experiment, train, val = "handwriting", "train.txt", "valid.txt"
-    else:
-        experiment, train, val = "lines", "train", "val"
-    return [
-        f"+experiment={experiment}",
-        f"dataset.train={data / train}",
-        f"dataset.val={data / val}",
-    ]
+def settings(row: Row, data: Path, folder: Path) -> list[str]:
+    experiment, train, val = "lines", data / "train", data / "val"
+    if row.data == "washington":
+        experiment, train, val = "handwriting", data / "train.txt", data / "valid.txt"
+    if row.lines:
+        samples = some_of(read_dataset(train.resolve()), row.lines)
+        train = folder / f"{row.data}{row.lines}.tsv"
+        train.write_text("".join(f"{s.image.path}\t{s.text}\n" for s in samples), encoding="utf-8")
+    return [f"+experiment={experiment}", f"dataset.train={train}", f"dataset.val={val}"]
 
 
-def trained(data: Path, minutes: int, seed: int, folder: Path) -> dict[str, float]:
-    out = folder / f"{data.name}-{minutes}-{seed}"
+def trained(row: Row, seed: int, data: Path, folder: Path) -> dict[str, float]:
+    out = folder / f"{row}:{seed}".replace(":", "-")
     record = out / "measured.json"
     if not record.exists():
-        budget = ["init=none", f"minutes={minutes}", f"seed={seed}", f"out={out}"]
-        run = measure([*TRAIN, *settings(data), *budget])
+        folder.mkdir(parents=True, exist_ok=True)
+        budget = [f"init={row.init}", f"minutes={row.minutes}", f"seed={seed}", f"out={out}"]
+        run = measure([*TRAIN, *settings(row, data / row.data, folder), *budget])
         cost = {"wall": run.seconds, "megabytes": run.megabytes}
         record.write_text(json.dumps(json.loads((out / "summary.json").read_text()) | cost))
     return dict(json.loads(record.read_text()))
 
 
-def plot(points: list[tuple[int, float]], path: Path) -> None:
+def plot(curves: dict[str, list[tuple[int, float]]], path: Path) -> None:
     from matplotlib import pyplot, rcParams
 
     rcParams["svg.fonttype"] = "none"
     figure, axes = pyplot.subplots(figsize=(6, 3.2), layout="constrained")
     cores = len(os.sched_getaffinity(0))
-    axes.plot(*zip(*((cores * m, cer) for m, cer in points), strict=True), "o-", label="crnn")
+    for init, points in curves.items():
+        minutes, cers = zip(*points, strict=True)
+        axes.plot([cores * each for each in minutes], cers, "o-", label=f"crnn, init={init}")
     axes.plot(*zip(*KRAKEN, strict=True), "s-", label="kraken 7.1, small network")
     axes.set(xlabel="CPU-minutes of training", ylabel="CER on fraktur/val (%)", xlim=0, ylim=0)
     axes.legend()
@@ -66,28 +89,28 @@ def plot(points: list[tuple[int, float]], path: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder that holds the datasets")
-    parser.add_argument("--only", nargs="+", metavar="DATA:MINUTES")
+    parser.add_argument("--only", nargs="+", metavar="DATA:MINUTES:INIT")
     parser.add_argument("--out", type=Path, default=Path("runs/accuracy"))
     parser.add_argument("--plot", type=Path)
     args = parser.parse_args()
 
-    table = ["| Data | Minutes | CER | Each seed | Wall time | Peak memory |", "|---" * 6 + "|"]
-    points = []
-    for name, minutes, seeds in ROWS:
-        if args.only and f"{name}:{minutes}" not in args.only:
+    print("| Data | `init` | Minutes | CER | Each seed | Epochs | Wall s | Peak MB |")
+    print("|---|---|--:|--:|---|--:|--:|--:|")
+    curves = defaultdict(list)
+    for row in ROWS:
+        if args.only and str(row) not in args.only:
             continue
-        runs = [trained(args.data / name, minutes, seed, args.out) for seed in range(seeds)]
+        runs = [trained(row, seed, args.data, args.out) for seed in range(row.seeds)]
         cer = 100 * statistics.median(run["cer"] for run in runs)
-        each = ", ".join(f"{100 * run['cer']:.2f}" for run in runs)
-        wall, memory = (max(run[key] for run in runs) for key in ("wall", "megabytes"))
-        table.append(
-            f"| `{name}` | {minutes} | {cer:.2f}% | {each} | {wall:.0f} s | {memory:,.0f} MB |"
-        )
-        if name == "fraktur":
-            points.append((minutes, cer))
-    print("\n".join(table))
+        each = ", ".join(f"{100 * run['cer']:.2f}" for run in runs) if row.seeds > 1 else ""
+        cost = (f"{max(run[key] for run in runs):,.0f}" for key in ("epochs", "wall", "megabytes"))
+        name = f"`{row.data}`" + (f", {row.lines} lines" if row.lines else "")
+        cells = name, row.init, str(row.minutes), f"{cer:.2f}%", each, *cost
+        print("|", " | ".join(cells), "|", flush=True)
+        if row.data == "fraktur" and not row.lines:
+            curves[row.init].append((row.minutes, cer))
     if args.plot:
-        plot(points, args.plot)
+        plot(curves, args.plot)
 
 
 if __name__ == "__main__":
