@@ -36,6 +36,7 @@ ROWS = [
     Row("fraktur", 1, "auto", lines=200),
     Row("fraktur", 1, "auto"),
     Row("fraktur", 4, "auto"),
+    Row("washington", 4, "auto"),
     Row("washington", 4),
     Row("arabic", 4),
     Row("typewriter", 2),

@@ -1,6 +1,7 @@
 # print.yaml explains the keys.
 stretch: 0.16
 zoom: 0.16
+shrink: 0.25
 shift: 0.065
 slope: 0.13
 slant: 0.4

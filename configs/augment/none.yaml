@@ -1,5 +1,6 @@
 stretch: 0.0
 zoom: 0.0
+shrink: 0.0
 shift: 0.0
 slope: 0.0
 slant: 0.0

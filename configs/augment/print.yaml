@@ -1,6 +1,7 @@
 # Each value is the most that a line gets; 0 turns it off. Lengths are in line heights.
 stretch: 0.12  # Change of width, as a share.
 zoom: 0.12     # Change of the text's height, as a share.
+shrink: 0.4    # Loss of size both ways, as in a loose crop. Half of the lines have none.
 shift: 0.05    # Up or down.
 slope: 0.1     # Rise from one end of the line to the other.
 slant: 0.15    # Lean of the letters.

@@ -1,6 +1,7 @@
 # print.yaml explains the keys.
 stretch: 0.2
 zoom: 0.12
+shrink: 0.0
 shift: 0.06
 slope: 0.2
 slant: 0.25

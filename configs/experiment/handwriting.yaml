@@ -1,9 +1,8 @@
 # @package _global_
-# Handwritten lines, whose loops make the small letters a smaller share of the height.
+# Handwritten lines. They keep the starter's height, so that training can start from it.
 defaults:
   - override /augment: handwriting
 
 model:
-  image:
-    height: 48
+  frames_per_symbol: 4.0
   dropout: 0.3

@@ -51,11 +51,13 @@ def _warp(
     """Every geometric change in one resampling, steered by a coarse mesh made on the host."""
     lines, _, height, columns = x.shape
     knots = 2 * columns // height + 2
-    stretch, margin, slant, zoom, shift, slope = (
-        torch.rand(6, lines, 1, 1, generator=random) * 2 - 1
+    stretch, margin, slant, zoom, shift, slope, shrink, place = (
+        torch.rand(8, lines, 1, 1, generator=random) * 2 - 1
     )
+    # Loose crops are the exception, so few lines shrink by much.
+    scale = 1 - config.shrink * shrink.clamp(min=0) ** 2
     before = torch.from_numpy(widths).view(lines, 1, 1).float()
-    after = (before * (1 + config.stretch * stretch)).clamp(max=columns)
+    after = (before * scale * (1 + config.stretch * stretch)).clamp(max=columns)
     left = margin.clamp(min=0) * (columns - after).clamp(max=config.margin * height)
 
     across = (torch.linspace(0, columns, knots) - left) * before / after
@@ -65,6 +67,7 @@ def _warp(
     source_x = across + (down * config.slant * slant + wobble[0]) * height
     # Biased towards shrinking, which cuts nothing off.
     source_y = down * (1 + config.zoom * (zoom + 0.25)) + config.shift * shift
+    source_y = (source_y + (1 - scale) * place / 2) / scale
     source_y = source_y + along * config.slope * slope + 0.75 * wobble[1]
     mesh = torch.stack([source_x * (2 / columns) - 1, source_y * 2], dim=1)
 

@@ -70,6 +70,7 @@ class AugmentConfig(Record, frozen=True):
 
     stretch: Annotated[float, msgspec.Meta(ge=0, le=0.5)] = 0
     zoom: Annotated[float, msgspec.Meta(ge=0, le=0.5)] = 0
+    shrink: Annotated[float, msgspec.Meta(ge=0, le=0.5)] = 0
     shift: Share = 0
     slope: Share = 0
     slant: Share = 0

@@ -23,7 +23,8 @@ def test_the_resampling_itself_moves_nothing():
 def test_text_stays_whole_and_inside_the_frames_that_the_loss_sees():
     torch.manual_seed(0)
     images, before = bars([192, 180, 120, 60] * 25)
-    result, after = augment(images, before, AugmentConfig(stretch=0.3, margin=1, zoom=0.2))
+    config = AugmentConfig(stretch=0.3, margin=1, zoom=0.2, shrink=0.2)
+    result, after = augment(images, before, config)
     assert (before <= after).all()
     for line, width in zip(result[:, 0, 16] > 127, after, strict=True):
         assert line[:width].int().diff(prepend=torch.zeros(1)).eq(1).sum() == 2

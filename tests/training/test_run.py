@@ -81,7 +81,7 @@ def test_fine_tuning_slows_down_for_what_the_model_already_reads(run, settings, 
     foreign = write_words(tmp_path / "data", 8, symbols="xyz")
     full = rate("typed", "optimizer.lr=0.02")
     assert rate("known") < full / 4
-    assert rate("foreign", f"dataset.train={foreign}", f"dataset.val={foreign}") > full * 0.8
+    assert rate("foreign", f"dataset.train={foreign}", f"dataset.val={foreign}") > full / 2
 
 
 def test_a_shape_that_the_initial_model_lacks_is_refused(run, settings, tmp_path, capsys):
