@@ -9,6 +9,7 @@ from typing import Any
 from lightning.pytorch import Callback, Trainer
 
 from crnn.errors import tell
+from crnn.training.hardware import release_freed_memory
 from crnn.training.module import Module
 from crnn.training.progress import Budget, Position
 from crnn.training.run_folder import RunFolder
@@ -65,6 +66,7 @@ class Pacer(Callback):
         due = progress.seconds - self._saved_at >= self._module.config.save_every
         if due or self._agreed_signal:
             self._save(trainer)
+            release_freed_memory()
         if self._agreed_signal:
             raise Interrupted(self._agreed_signal)
 
