@@ -17,8 +17,11 @@ namespace {
 
 // Fewer scores and labels than this are done before a second thread has started.
 constexpr long long WORK_FOR_THREADS = 30'000;
-// Backward is shared out by frames, so that each thread writes adjacent memory.
 constexpr int FRAMES_PER_TASK = 4;
+// Below this, backward mostly reads what forward saved, so a thread keeps the samples that are in
+// its cache. Above it, it mostly writes the gradient, so a thread takes whole frames of that.
+constexpr int MANY_CLASSES = 1024;
+constexpr int MOST_GROUPS = 64;  // Keeps the number of tasks within an int.
 
 struct Level {
     const char* name;
@@ -55,7 +58,10 @@ void prefer_huge_pages([[maybe_unused]] void* start, [[maybe_unused]] size_t byt
 #endif
 }
 
+int part_start(long long count, int part, int parts) { return int(count * part / parts); }
+
 // Calls `task(index, scratch)` for each index. No result depends on which thread takes it.
+// A thread begins with the same run of tasks in every call, and then helps the others.
 template <class Task>
 void share_out(const Job& job, int tasks, int threads, size_t scratch_bytes, Task task) {
     const long long work = job.frames * (1LL * job.samples * job.classes + 4 * label_count(job));
@@ -69,13 +75,19 @@ void share_out(const Job& job, int tasks, int threads, size_t scratch_bytes, Tas
     std::align(SCRATCH_ALIGNMENT, workers * share, scratch, bytes);
     prefer_huge_pages(scratch, bytes);
 
-    std::atomic<int> next_worker = 0, next_task = 0;
+    struct alignas(128) Run {
+        std::atomic<int> taken = 0;
+    };
+    std::vector<Run> runs(workers);
     // Always the whole team: OpenMP would end the threads that a smaller one leaves out.
-    run_on_threads(threads, [&] {
-        const int worker = next_worker++;
+    run_on_threads(threads, [&](int worker) {
         if (worker >= workers) return;
-        for (int index; (index = next_task++) < tasks;) {
-            task(index, static_cast<char*>(scratch) + worker * share);
+        for (int turn = 0; turn < workers; ++turn) {
+            const int run = (worker + turn) % workers, first = part_start(tasks, run, workers);
+            const int end = part_start(tasks, run + 1, workers);
+            for (int index; (index = first + runs[run].taken++) < end;) {
+                task(index, static_cast<char*>(scratch) + worker * share);
+            }
         }
     });
 }
@@ -107,10 +119,16 @@ void backward_batch(const Job& job, int level, int threads) {
     const CpuKernel kernel = LEVELS.at(level).kernel(job.score_type);
     prefer_huge_pages(job.gradient,
                       score_bytes(job.score_type) * job.frames * job.samples * job.classes);
-    const int tasks = (job.frames + FRAMES_PER_TASK - 1) / FRAMES_PER_TASK;
-    share_out(job, tasks, threads, kernel.backward_bytes(job), [&](int task, void* scratch) {
-        const int first = task * FRAMES_PER_TASK;
-        kernel.backward(job, first, std::min(first + FRAMES_PER_TASK, job.frames), scratch);
+    const int groups =
+        job.classes < MANY_CLASSES ? std::min({threads, job.samples, MOST_GROUPS}) : 1;
+    const int strips = (job.frames + FRAMES_PER_TASK - 1) / FRAMES_PER_TASK;
+    const size_t bytes = kernel.backward_bytes(job);
+    share_out(job, groups * strips, threads, bytes, [&](int task, void* scratch) {
+        const int group = task / strips, first = task % strips * FRAMES_PER_TASK;
+        const Span samples{part_start(job.samples, group, groups),
+                           part_start(job.samples, group + 1, groups)};
+        const Span frames{first, std::min(first + FRAMES_PER_TASK, job.frames)};
+        kernel.backward(job, samples, frames, scratch);
     });
 }
 

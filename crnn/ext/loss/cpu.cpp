@@ -118,15 +118,15 @@ struct Kernel {
     }
 
     // The gradient is the softmax less the occupancy of each class.
-    static void backward(const Job& job, int first_frame, int end_frame, void* scratch) {
+    static void backward(const Job& job, Span samples, Span frames, void* scratch) {
         const int classes = job.classes;
         Real* widened = static_cast<Real*>(scratch);
-        for (int n = 0; n < job.samples; ++n) {
+        for (int n = samples.first; n < samples.end; ++n) {
             const Sample sample = sample_of(job, n);
             const int* labels = labels_of(job, sample);
             const Record records(job, sample, n);
             const Real scale = scale_of<Real>(job, sample, n);
-            for (int t = first_frame; t < end_frame; ++t) {
+            for (int t = frames.first; t < frames.end; ++t) {
                 Score* gradient = gradient_of<Score>(job, t, n);
                 if (t >= sample.frames) {
                     memset(gradient, 0, classes * sizeof(Score));

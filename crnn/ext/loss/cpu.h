@@ -9,12 +9,16 @@ namespace ctc {
 
 constexpr size_t SCRATCH_ALIGNMENT = 256;
 
+struct Span {
+    int first, end;
+};
+
 struct CpuKernel {
     // Scratch memory for one sample's forward pass, and for any backward pass.
     size_t (*forward_bytes)(const Job&, Sample);
     size_t (*backward_bytes)(const Job&);
     void (*forward)(const Job&, int sample, void* scratch);
-    void (*backward)(const Job&, int first_frame, int end_frame, void* scratch);
+    void (*backward)(const Job&, Span samples, Span frames, void* scratch);
 };
 
 CpuKernel baseline_kernel(ScoreType);

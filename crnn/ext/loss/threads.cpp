@@ -43,28 +43,36 @@ RunTeam openmp_team() {
     return getpid() == team_owner ? team : nullptr;
 }
 
+int number_in_team() {
+    static const auto ask = reinterpret_cast<int (*)()>(dlsym(RTLD_DEFAULT, "omp_get_thread_num"));
+    return ask();
+}
+
 #else
 
 RunTeam openmp_team() { return nullptr; }
+int number_in_team() { return 0; }
 
 #endif
 
 }  // namespace
 
-void run_on_threads(int threads, std::function<void()> work) {
-    if (threads <= 1) return work();
+void run_on_threads(int threads, std::function<void(int)> work) {
+    if (threads <= 1) return work(0);
     if (const RunTeam team = openmp_team()) {
-        const auto call = [](void* task) { (*static_cast<std::function<void()>*>(task))(); };
+        const auto call = [](void* task) {
+            (*static_cast<std::function<void(int)>*>(task))(number_in_team());
+        };
         return team(call, &work, threads, 0);
     }
     std::vector<std::thread> others;
     others.reserve(threads - 1);
     try {
-        while (int(others.size()) < threads - 1) others.emplace_back(std::ref(work));
+        for (int number = 1; number < threads; ++number) others.emplace_back(work, number);
     } catch (const std::system_error&) {
         // The system has no more threads to give. Those that started share the work.
     }
-    work();
+    work(0);
     for (std::thread& other : others) other.join();
 }
 
