@@ -16,7 +16,7 @@ from crnn.inference.recognizer import Recognizer
 from crnn.lines import Pixels
 from crnn.machine import has_gpu, thread_count
 from crnn.spec import ModelSpec
-from crnn.weights import Weights, find_model, read_weights
+from crnn.weights import ONNX_FILE, STARTER, Weights, find_model, read_weights
 
 GPU_BATCH_SIZE = 64
 MAX_THREADS = 256
@@ -36,6 +36,8 @@ def load(
     if batch_size is not None and batch_size < 1:
         raise CrnnError(f"the batch size must be at least 1, not {batch_size}")
     file = find_model(path)
+    if path == "starter" and _wants_cpu(device):
+        file = STARTER.with_name(ONNX_FILE)  # In int8.
     gpu_engine = None
     if file.suffix.lower() == ".onnx":
         if device not in ("auto", "cpu"):
@@ -69,8 +71,12 @@ def load_weights(file: Path) -> tuple[ModelSpec, Weights]:
     return read_weights(file)
 
 
+def _wants_cpu(device: str) -> bool:
+    return device == "cpu" or (device == "auto" and not has_gpu())
+
+
 def _gpu_engine(spec: ModelSpec, weights: Weights, device: str) -> Engine | None:
-    if device == "cpu" or (device == "auto" and not has_gpu()):
+    if _wants_cpu(device):
         return None
     from crnn.model.engine import torch_engine
 

@@ -41,11 +41,11 @@ for path in open(sys.argv[2]).read().splitlines():
 Reader = Callable[[Sequence[Path]], tuple[float, list[str]]]
 
 
-def predict(model: Path, paths: Sequence[Path], cores: int = 1) -> Run:
+def predict(model: str | Path, paths: Sequence[Path], cores: int = 1) -> Run:
     return measure([*CRNN, "predict", *paths, "--model", model, "--device", "cpu"], cores)
 
 
-def own_reader(model: Path, cores: int) -> Reader:
+def own_reader(model: str | Path, cores: int) -> Reader:
     def read(images: Sequence[Path]) -> tuple[float, list[str]]:
         run = predict(model, images, cores)
         texts = dict(row.split("\t")[:2] for row in run.output.split("\n")[:-1])
@@ -86,7 +86,7 @@ def cer(read: Reader, samples: Sequence) -> float:
     return sum((ErrorCounts.of(rules(s.text), rules(t)) for s, t in pairs), ErrorCounts()).cer
 
 
-def network_milliseconds(model: Path, images: list[Path]) -> float:
+def network_milliseconds(model: str | Path, images: list[Path]) -> float:
     recognizer = crnn.load(model, device="cpu")
     lines = [prepare(open_image(image), recognizer.spec.geometry) for image in images]
     times = []
@@ -97,7 +97,7 @@ def network_milliseconds(model: Path, images: list[Path]) -> float:
     return 1000 * min(times) / len(lines)
 
 
-def peak_megabytes(model: Path, images: list[Path], count: int, scratch: Path) -> float:
+def peak_megabytes(model: str | Path, images: list[Path], count: int, scratch: Path) -> float:
     folder = scratch / str(count)
     folder.mkdir()
     for index in range(count):
@@ -146,7 +146,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
     add("data", type=Path)
-    add("--model", type=Path, required=True)
+    add("--model", default="starter")
     add("--language", default="eng", help="Tesseract's")
     add("--rapidocr", metavar="FOLDER", help="from `pip install --target FOLDER rapidocr`")
     add("--peer-lines", type=int, default=150, help="the most lines that a peer reads")

@@ -29,7 +29,7 @@ class Weights(NamedTuple):
     """For each symbol under a character model, and for each word under a word model."""
 
 
-CHARACTER_WEIGHTS = Weights(0.4, 1.0)
+CHARACTER_WEIGHTS = Weights(0.4, 1.5)
 WORD_WEIGHTS = Weights(0.25, 1.5)
 
 

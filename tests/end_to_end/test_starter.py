@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 
+import crnn
 from crnn.cli.main import main
 from crnn.weights import STARTER
 from tests.training.runs import summary, train
@@ -13,6 +14,15 @@ SAMPLES = Path(__file__).parents[2] / "data" / "samples"
 def test_it_reads_print_with_no_model_given(capsys):
     assert main(["evaluate", str(SAMPLES), "--json"]) == 0
     assert json.loads(capsys.readouterr().out)["cer"] < 0.005
+
+
+def test_its_int8_copy_is_of_the_same_weights():
+    fast, exact = crnn.load(device="cpu"), crnn.load(STARTER, device="cpu")
+    assert fast.spec == exact.spec
+    images = sorted(SAMPLES.glob("*.png"))
+    for ours, theirs in zip(fast.read(images), exact.read(images), strict=True):
+        assert ours.text == theirs.text
+        assert ours.confidence == pytest.approx(theirs.confidence, abs=0.05)
 
 
 def test_it_is_small():
