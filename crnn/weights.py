@@ -22,14 +22,14 @@ CONFIG_FILE = "config.yaml"
 STARTER = Path(__file__).parent / "starter" / WEIGHTS_FILE
 
 
-def find_model(name: str | os.PathLike[str], prefer: str = WEIGHTS_FILE) -> Path:
+def find_model(name: str | os.PathLike[str]) -> Path:
     """The model file that a user means by a file, a run folder or the word `starter`."""
     path = STARTER if name == "starter" else Path(name).expanduser()
     if path.is_file():
         return path
     if not path.is_dir():
         raise CrnnError(f"{path}: no such model; give a run folder or a model file")
-    for file in (prefer, WEIGHTS_FILE, ONNX_FILE, CHECKPOINT_FILE):
+    for file in (WEIGHTS_FILE, ONNX_FILE, CHECKPOINT_FILE):
         if (path / file).is_file():
             return path / file
     raise CrnnError(f"{path} has no {WEIGHTS_FILE}, {ONNX_FILE} or {CHECKPOINT_FILE}")

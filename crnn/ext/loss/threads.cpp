@@ -68,7 +68,9 @@ void run_on_threads(int threads, std::function<void(int)> work) {
     std::vector<std::thread> others;
     others.reserve(threads - 1);
     try {
-        for (int number = 1; number < threads; ++number) others.emplace_back(work, number);
+        for (int number = 1; number < threads; ++number) {
+            others.emplace_back(std::ref(work), number);
+        }
     } catch (const std::system_error&) {
         // The system has no more threads to give. Those that started share the work.
     }
