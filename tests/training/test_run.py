@@ -78,10 +78,11 @@ def test_fine_tuning_slows_down_for_what_the_model_already_reads(run, settings, 
         assert train(*settings, f"init={run}", *limits, *more) == 0
         return curve(tmp_path / name, "train/learning_rate")[0][1]
 
-    foreign = write_words(tmp_path / "data", 8, symbols="xyz")
+    # Enough symbols that their new output rows are seldom right by chance.
+    foreign = write_words(tmp_path / "data", 8, symbols="abcdefghkmnpqrstuvwxyz")
     full = rate("typed", "optimizer.lr=0.02")
     assert rate("known") < full / 4
-    assert rate("foreign", f"dataset.train={foreign}", f"dataset.val={foreign}") > full / 2
+    assert rate("foreign", f"dataset.train={foreign}", f"dataset.val={foreign}") > full * 0.8
 
 
 def test_a_shape_that_the_initial_model_lacks_is_refused(run, settings, tmp_path, capsys):
