@@ -3,6 +3,7 @@
     python scripts/bench_reading.py ../shared/data/fraktur --model runs/fraktur --language frk
 
 DATA holds labelled `train` and `val` folders. Both are read; the CER is that of `val`.
+Without --model it times the starter, whose figures are all int8.
 """
 
 import argparse
