@@ -8,13 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crnn.decoding.options import DecoderOptions, make_decoder
+from crnn.engines.batching import BATCH_SIZE, Engine
+from crnn.engines.onnx_graph import build_graph
+from crnn.engines.onnx_runtime import onnx_engine, read_onnx
 from crnn.errors import CrnnError, tell
-from crnn.inference.batching import BATCH_SIZE, Engine
-from crnn.inference.graph import build_graph
-from crnn.inference.onnx_engine import onnx_engine, read_onnx
-from crnn.inference.recognizer import Recognizer
 from crnn.lines import Pixels
 from crnn.machine import has_gpu, thread_count
+from crnn.reading.recognizer import Recognizer
 from crnn.spec import ModelSpec
 from crnn.weights import ONNX_FILE, STARTER, Weights, find_model, read_weights
 
@@ -78,7 +78,7 @@ def _wants_cpu(device: str) -> bool:
 def _gpu_engine(spec: ModelSpec, weights: Weights, device: str) -> Engine | None:
     if _wants_cpu(device):
         return None
-    from crnn.model.engine import torch_engine
+    from crnn.engines.torch import torch_engine
 
     try:
         engine = torch_engine(spec, weights, "cuda" if device == "auto" else device)

@@ -19,7 +19,7 @@ WEIGHTS_FILE = "model.safetensors"
 ONNX_FILE = "model.onnx"
 CHECKPOINT_FILE = "last.ckpt"
 CONFIG_FILE = "config.yaml"
-STARTER = Path(__file__).parent / "starter" / WEIGHTS_FILE
+STARTER = Path(__file__).parent / "bundled" / "starter" / WEIGHTS_FILE
 
 
 def find_model(name: str | os.PathLike[str]) -> Path:

@@ -20,9 +20,9 @@ from measuring import CRNN, Run, measure
 
 import crnn
 from crnn.data.dataset import read_dataset
+from crnn.engines.batching import run_lines
 from crnn.evaluation.counts import ErrorCounts
 from crnn.images import find_images, open_image
-from crnn.inference.batching import run_lines
 from crnn.lines import prepare
 from crnn.text import TextRules
 

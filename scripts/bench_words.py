@@ -16,7 +16,7 @@ from measuring import TRAIN, measure
 import crnn
 from crnn.data.dataset import read_dataset
 from crnn.evaluation.scoring import scene_text
-from crnn.inference.recognizer import best
+from crnn.reading.recognizer import best
 
 LEXICON_SIZE = 50
 

@@ -8,7 +8,7 @@ from onnx import helper
 
 import crnn
 from crnn import loading
-from crnn.inference.graph import build_graph
+from crnn.engines.onnx_graph import build_graph
 from tests.painted import paint, painted_model, write_lines
 
 

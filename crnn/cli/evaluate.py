@@ -32,7 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from crnn.evaluation.scoring import scene_text, score, summarize
-    from crnn.inference.recognizer import best
+    from crnn.reading.recognizer import best
 
     if args.report:
         check_output(args.report, [*args.dataset, args.model])

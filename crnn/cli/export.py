@@ -35,9 +35,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from crnn.inference.export import checked_graph, write_onnx
+    from crnn.engines.export import checked_graph, write_onnx
+    from crnn.engines.torch import torch_engine
     from crnn.loading import load_weights
-    from crnn.model.engine import torch_engine
     from crnn.weights import find_model
 
     if args.output.suffix.lower() != ".onnx":
@@ -49,8 +49,8 @@ def run(args: argparse.Namespace) -> int:
     spec, weights = load_weights(file)
     model = checked_graph(spec, weights, torch_engine(spec, weights), args.output)
     if args.int8:
-        from crnn.inference.int8 import quantize
-        from crnn.inference.trial_lines import calibration_lines, trial_samples
+        from crnn.engines.int8 import quantize
+        from crnn.reading.trial_lines import calibration_lines, trial_samples
 
         samples, origin = trial_samples(args.dataset, file.parent, spec)
         quantized = quantize(model, spec, calibration_lines(samples, spec.geometry))
@@ -66,11 +66,11 @@ def _cer(
     spec: "ModelSpec", model: "onnx.ModelProto", samples: "Sequence[Sample]", path: Path
 ) -> float:
     from crnn.decoding.options import DecoderOptions, make_decoder
+    from crnn.engines.onnx_runtime import onnx_engine
     from crnn.evaluation.counts import ErrorCounts
     from crnn.evaluation.scoring import score
-    from crnn.inference.onnx_engine import onnx_engine
-    from crnn.inference.recognizer import Recognizer, best
     from crnn.machine import thread_count
+    from crnn.reading.recognizer import Recognizer, best
 
     decoder = make_decoder(spec, DecoderOptions())
     recognizer = Recognizer(spec, onnx_engine(spec, model, path), decoder, thread_count())

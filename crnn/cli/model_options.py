@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from crnn.decoding.options import DecoderOptions
-    from crnn.inference.recognizer import Recognizer
+    from crnn.reading.recognizer import Recognizer
 
 
 def add_model_arguments(parser: argparse.ArgumentParser) -> None:

@@ -18,8 +18,8 @@ from crnn.cli.progress import progress
 from crnn.errors import ALL_DONE, SOME_FAILED, CrnnError, ImageError
 
 if TYPE_CHECKING:
-    from crnn.inference.documents import Document, Inputs, Outcome
-    from crnn.inference.tables import Writer
+    from crnn.outputs.tables import Writer
+    from crnn.reading.inputs import Document, Inputs, Outcome
 
 EXAMPLE = "crnn predict scans/ --model runs/mine -o results.csv"
 FORMAT_OF_SUFFIX = {".jsonl": "jsonl", ".csv": "csv", ".xml": "xml"}
@@ -39,8 +39,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from crnn.inference.copies import OutputError
-    from crnn.inference.documents import Inputs, read_documents
+    from crnn.outputs.copies import OutputError
+    from crnn.reading.inputs import Inputs, read_documents
 
     inputs = Inputs(args.paths)
     recognizer = recognizer_from(args, decoder_options(args))
@@ -76,7 +76,7 @@ def _faults(document: "Document", outcomes: "list[Outcome]") -> Iterator[str]:
 
 
 def _writer(args: argparse.Namespace, inputs: "Inputs", stack: ExitStack) -> "Writer":
-    from crnn.inference import copies, tables
+    from crnn.outputs import copies, tables
 
     output = Path(args.output) if args.output and args.output != "-" else None
     kind = args.format or (_implied_format(args.output, inputs) if output else "tsv")

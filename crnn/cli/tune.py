@@ -14,7 +14,7 @@ from crnn.decoding.language_model import LanguageModel, Weights
 from crnn.decoding.tuning import tune
 from crnn.errors import ALL_DONE, tell
 from crnn.evaluation.counts import ErrorCounts
-from crnn.inference.recognizer import best
+from crnn.reading.recognizer import best
 
 EXAMPLE = "crnn tune lines/val --model runs/mine --lm labels.arpa"
 

@@ -119,8 +119,8 @@ def _announce(
 
 
 def _finish(module: "Module", folder: RunFolder) -> float:
-    from crnn.inference.export import export_onnx
-    from crnn.model.engine import torch_engine
+    from crnn.engines.export import export_onnx
+    from crnn.engines.torch import torch_engine
 
     progress, weights = module.progress, module.best_weights
     if (best := progress.best) is None:

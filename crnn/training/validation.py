@@ -9,12 +9,12 @@ import torch
 
 from crnn.alphabet import BLANK
 from crnn.decoding.decoder import Decoder
+from crnn.engines.batching import run_lines
+from crnn.engines.onnx_graph import build_graph
+from crnn.engines.onnx_runtime import onnx_engine
+from crnn.engines.torch import torch_engine
 from crnn.evaluation.counts import ErrorCounts
-from crnn.inference.batching import run_lines
-from crnn.inference.graph import build_graph
-from crnn.inference.onnx_engine import onnx_engine
-from crnn.inference.recognizer import best
-from crnn.model.engine import torch_engine
+from crnn.reading.recognizer import best
 from crnn.results import Transcript
 from crnn.spec import ModelSpec
 from crnn.training.material import Reference

@@ -7,12 +7,12 @@ import pytest
 
 import crnn
 from crnn.cli.main import main
-from crnn.inference.export import export_onnx
-from crnn.inference.graph import build_graph
-from crnn.inference.int8 import quantize
-from crnn.inference.onnx_engine import onnx_engine
+from crnn.engines.export import export_onnx
+from crnn.engines.int8 import quantize
+from crnn.engines.onnx_graph import build_graph
+from crnn.engines.onnx_runtime import onnx_engine
+from crnn.engines.torch import torch_engine
 from crnn.lines import Line, stack
-from crnn.model.engine import torch_engine
 from tests.models import random_model
 from tests.painted import paint, write_lines
 
@@ -32,7 +32,7 @@ def test_a_mismatch_is_an_error_and_writes_nothing(tmp_path):
 
 @pytest.mark.parametrize("origin", ["lines of the dataset", "validation lines", "rendered lines"])
 def test_int8_reports_the_cer_before_and_after(painted, tmp_path, capsys, monkeypatch, origin):
-    monkeypatch.setattr("crnn.inference.trial_lines.RENDERED_LINES", 2)
+    monkeypatch.setattr("crnn.reading.trial_lines.RENDERED_LINES", 2)
     shutil.copy(painted, tmp_path)
     data = write_lines(tmp_path / "data", {"a.png": ("ab~", "abc"), "b.png": ("d", "d")})
     arguments = ["export", "--int8", "--model", str(tmp_path), "-o", str(tmp_path / "a.onnx")]

@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 from torch import nn
 
 from crnn.alphabet import Alphabet
-from crnn.inference.export import checked_graph
+from crnn.engines.export import checked_graph
+from crnn.engines.torch import torch_engine
 from crnn.lines import Geometry, stack
-from crnn.model.engine import torch_engine
 from crnn.model.network import Network, RecurrentBlock
 from crnn.spec import ModelSpec, RecurrentSpec
 from crnn.training.config import CONFIG_FOLDER, ModelConfig

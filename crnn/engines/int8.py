@@ -17,7 +17,7 @@ import onnx.utils
 from onnx import helper
 from onnxruntime import quantization
 
-from crnn.inference.batching import WINDOW
+from crnn.engines.batching import WINDOW
 from crnn.lines import Line, stack
 from crnn.spec import ModelSpec
 

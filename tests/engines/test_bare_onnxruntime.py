@@ -5,8 +5,8 @@ import numpy as np
 from PIL import Image
 
 import crnn
-from crnn.inference.export import write_onnx
-from crnn.inference.graph import build_graph
+from crnn.engines.export import write_onnx
+from crnn.engines.onnx_graph import build_graph
 from tests.models import random_model
 
 MANUAL = Path(__file__).parents[2] / "docs" / "reading.md"

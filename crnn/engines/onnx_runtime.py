@@ -9,8 +9,8 @@ import onnxruntime
 from google.protobuf.message import DecodeError, Message
 from numpy.typing import NDArray
 
+from crnn.engines.batching import Engine
 from crnn.errors import CrnnError
-from crnn.inference.batching import Engine
 from crnn.lines import Pixels
 from crnn.spec import ModelSpec
 

@@ -7,8 +7,8 @@ from typing import Any, TextIO
 
 from crnn.errors import ImageError
 from crnn.files import tsv_field
-from crnn.inference.documents import Document, Outcome, Part
-from crnn.inference.recognizer import NO_READING
+from crnn.reading.inputs import Document, Outcome, Part
+from crnn.reading.recognizer import NO_READING
 from crnn.results import Transcript
 
 Writer = Callable[[Document, list[Outcome]], None]

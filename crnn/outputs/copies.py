@@ -6,10 +6,10 @@ from pathlib import Path
 
 from crnn.errors import CrnnError, ImageError
 from crnn.files import atomic_write
-from crnn.inference.documents import Document, Outcome
-from crnn.inference.filling import filled_xml
-from crnn.inference.recognizer import best
-from crnn.inference.tables import Writer
+from crnn.outputs.filling import filled_xml
+from crnn.outputs.tables import Writer
+from crnn.reading.inputs import Document, Outcome
+from crnn.reading.recognizer import best
 
 BESIDE_SUFFIX = ".pred.txt"
 """Beside an image, a plain `.txt` is its label: one would be replaced, or later trained on."""

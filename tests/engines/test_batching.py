@@ -3,10 +3,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from crnn.inference.batching import COLUMNS_PER_LINE, WINDOW, run_lines
-from crnn.inference.graph import build_graph
-from crnn.inference.int8 import quantize
-from crnn.inference.onnx_engine import onnx_engine
+from crnn.engines.batching import COLUMNS_PER_LINE, WINDOW, run_lines
+from crnn.engines.int8 import quantize
+from crnn.engines.onnx_graph import build_graph
+from crnn.engines.onnx_runtime import onnx_engine
 from crnn.lines import MAX_LINE_WIDTH, Line, stack
 from tests.models import random_model
 from tests.painted import painted_model

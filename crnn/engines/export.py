@@ -5,11 +5,11 @@ from pathlib import Path
 import numpy as np
 import onnx
 
+from crnn.engines.batching import Engine
+from crnn.engines.onnx_graph import build_graph
+from crnn.engines.onnx_runtime import onnx_engine
 from crnn.errors import CrnnError
 from crnn.files import atomic_write
-from crnn.inference.batching import Engine
-from crnn.inference.graph import build_graph
-from crnn.inference.onnx_engine import onnx_engine
 from crnn.lines import stack
 from crnn.spec import ModelSpec
 from crnn.weights import Weights

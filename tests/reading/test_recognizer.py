@@ -9,7 +9,7 @@ import crnn
 from crnn.data.sample import ImageFile
 from crnn.errors import ImageError
 from crnn.images import find_images, open_image
-from crnn.inference.whole_page import refuse_whole_page
+from crnn.reading.whole_page import refuse_whole_page
 from tests.painted import SYMBOL_WIDTH, paint
 
 

@@ -12,11 +12,11 @@ from PIL import Image
 
 from crnn.data.sample import ImageSource
 from crnn.decoding.decoder import Decoder
+from crnn.engines.batching import BATCH_SIZE, Engine, run_lines
 from crnn.errors import ImageError
 from crnn.images import ImageLike, open_image, page_count
-from crnn.inference.batching import BATCH_SIZE, Engine, run_lines
-from crnn.inference.whole_page import refuse_whole_page
 from crnn.lines import Line, prepare
+from crnn.reading.whole_page import refuse_whole_page
 from crnn.results import Emissions, Transcript
 from crnn.spec import ModelSpec
 

@@ -1,4 +1,4 @@
-"""Reading images with a trained model, without torch."""
+"""What runs a network: onnxruntime on a CPU, torch on a GPU."""
 
 import os
 

@@ -13,7 +13,7 @@ from crnn.data.sample import ImageFile, ImageSource
 from crnn.errors import CrnnError, ImageError
 from crnn.files import walk_files
 from crnn.images import is_image_name, page_count
-from crnn.inference.recognizer import Recognizer
+from crnn.reading.recognizer import Recognizer
 from crnn.results import Transcript
 
 Outcome = list[Transcript] | ImageError

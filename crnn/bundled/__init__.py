@@ -1,0 +1,1 @@
+"""The models that come with crnn, a folder each."""

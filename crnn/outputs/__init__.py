@@ -1,0 +1,1 @@
+"""The formats in which readings are written."""

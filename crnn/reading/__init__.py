@@ -1,0 +1,1 @@
+"""From files and images to their text, without torch."""
