@@ -8,11 +8,21 @@ USEFUL_THREADS = 8
 """Beyond this, threads mostly wait for Python's lock while each holds its own buffers."""
 
 
+def _gpu_driver() -> ctypes.CDLL | None:
+    try:
+        return ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
+    except OSError:
+        return None
+
+
+def has_gpu_driver() -> bool:
+    """Quick, since it does not start the driver."""
+    return _gpu_driver() is not None
+
+
 def has_gpu() -> bool:
     """Asks the NVIDIA driver, which honours CUDA_VISIBLE_DEVICES."""
-    try:
-        driver = ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
-    except OSError:
+    if (driver := _gpu_driver()) is None:
         return False
     count = ctypes.c_int()
     failed = driver.cuInit(0) or driver.cuDeviceGetCount(ctypes.byref(count))

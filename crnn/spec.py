@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, TypeVar, cast
+from typing import Annotated, Any, ClassVar, Self, TypeVar, cast
 
 import msgspec
 
@@ -15,8 +15,8 @@ from crnn.results import Calibration
 from crnn.text import Direction, TextRules
 
 FORMAT_VERSION = 1
-METADATA_KEY = "crnn"
 
+Metadata = Mapping[str, str]
 Small = Annotated[int, msgspec.Meta(ge=0, le=16)]
 Step = Annotated[int, msgspec.Meta(ge=1, le=16)]
 Units = Annotated[int, msgspec.Meta(ge=1, le=4096)]
@@ -110,8 +110,41 @@ class NetworkSpec(Record, frozen=True):
             size = layer.features
 
 
-class ModelSpec(Record, frozen=True, kw_only=True):
+class StoredSpec(Record, frozen=True, kw_only=True):
+    """What the spec of any network has. Each kind of network has a key of its own in a file."""
+
+    KEY: ClassVar[str]
+    KIND: ClassVar[str]
+    """What messages call it."""
+
     version: int = FORMAT_VERSION
+
+    def to_metadata(self) -> dict[str, str]:
+        current = msgspec.structs.replace(self, version=FORMAT_VERSION)
+        return {self.KEY: msgspec.json.encode(current).decode()}
+
+    @classmethod
+    def from_metadata(cls, metadata: Metadata, path: Path) -> Self:
+        if cls.KEY not in metadata:
+            if any(str(key).startswith("crnn") for key in metadata):
+                raise CrnnError(f"{path} is a crnn model, but not a {cls.KIND}")
+            raise CrnnError(f"{path} is not a crnn model: it has no spec inside")
+        try:
+            version = msgspec.json.decode(metadata[cls.KEY], type=_Versioned).version
+            if version > FORMAT_VERSION:
+                raise CrnnError(
+                    f"{path} has model format {version} and this crnn reads up to "
+                    f"{FORMAT_VERSION}; upgrade crnn"
+                )
+            return msgspec.json.decode(metadata[cls.KEY], type=cls)
+        except (msgspec.DecodeError, TypeError) as error:
+            raise CrnnError(f"{path} has a damaged spec: {error}") from error
+
+
+class ModelSpec(StoredSpec, frozen=True, kw_only=True):
+    KEY = "crnn"
+    KIND = "text recognizer"
+
     alphabet: Alphabet
     text: TextRules = TextRules()
     direction: Direction = "ltr"
@@ -124,24 +157,6 @@ class ModelSpec(Record, frozen=True, kw_only=True):
 
     def frames(self, width: Size) -> Size:
         return self.network.frames(width)
-
-    def to_metadata(self) -> dict[str, str]:
-        return {METADATA_KEY: msgspec.json.encode(self).decode()}
-
-    @staticmethod
-    def from_metadata(metadata: Mapping[str, str] | None, path: Path) -> "ModelSpec":
-        if not metadata or METADATA_KEY not in metadata:
-            raise CrnnError(f"{path} is not a crnn model: it has no spec inside")
-        try:
-            version = msgspec.json.decode(metadata[METADATA_KEY], type=_Versioned).version
-            if version > FORMAT_VERSION:
-                raise CrnnError(
-                    f"{path} has model format {version} and this crnn reads up to "
-                    f"{FORMAT_VERSION}; upgrade crnn"
-                )
-            return msgspec.json.decode(metadata[METADATA_KEY], type=ModelSpec)
-        except msgspec.DecodeError as error:
-            raise CrnnError(f"{path} has a damaged spec: {error}") from error
 
 
 class _Versioned(msgspec.Struct):

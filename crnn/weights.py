@@ -1,6 +1,5 @@
 """The weights file: named arrays, with the spec in its metadata. Needs no torch."""
 
-import os
 from pathlib import Path
 from typing import Any
 
@@ -10,50 +9,52 @@ from numpy.typing import NDArray
 
 from crnn.errors import CrnnError
 from crnn.files import atomic_write
-from crnn.spec import ModelSpec
+from crnn.spec import Metadata, ModelSpec, StoredSpec
 
 Weights = dict[str, NDArray[Any]]
 
 NORM_EPSILON = 1e-5
 WEIGHTS_FILE = "model.safetensors"
 ONNX_FILE = "model.onnx"
+INT8_FILE = "model-int8.onnx"
 CHECKPOINT_FILE = "last.ckpt"
 CONFIG_FILE = "config.yaml"
-STARTER = Path(__file__).parent / "bundled" / "starter" / WEIGHTS_FILE
+SUMMARY_FILE = "summary.json"
 
 
-def find_model(name: str | os.PathLike[str]) -> Path:
-    """The model file that a user means by a file, a run folder or the word `starter`."""
-    path = STARTER if name == "starter" else Path(name).expanduser()
-    if path.is_file():
-        return path
-    if not path.is_dir():
-        raise CrnnError(f"{path}: no such model; give a run folder or a model file")
-    for file in (WEIGHTS_FILE, ONNX_FILE, CHECKPOINT_FILE):
-        if (path / file).is_file():
-            return path / file
-    raise CrnnError(f"{path} has no {WEIGHTS_FILE}, {ONNX_FILE} or {CHECKPOINT_FILE}")
-
-
-def read_weights(path: Path) -> tuple[ModelSpec, Weights]:
+def read_arrays(path: Path) -> tuple[Metadata, Weights]:
+    """For a network of any kind. The caller checks them against the spec."""
     try:
         with safetensors.safe_open(path, framework="numpy") as file:
-            spec = ModelSpec.from_metadata(file.metadata(), path)
+            metadata = file.metadata() or {}
             stored = {name: file.get_tensor(name) for name in list(file.keys())}
     except (safetensors.SafetensorError, TypeError) as error:
         raise CrnnError(f"{path} is damaged or is not a safetensors file: {error}") from error
-    check_weights(spec, stored, path)
-    return spec, {
+    return metadata, {
         name: value.astype(np.float32, copy=False) if value.dtype.kind == "f" else value
         for name, value in stored.items()
     }
 
 
+def encode_arrays(spec: StoredSpec, weights: Weights) -> bytes:
+    arrays = {name: np.asarray(value, order="C") for name, value in weights.items()}
+    return safetensors.numpy.save(arrays, spec.to_metadata())
+
+
+def read_weights(path: Path) -> tuple[ModelSpec, Weights]:
+    return checked_model(*read_arrays(path), path)
+
+
 def write_weights(path: Path, spec: ModelSpec, weights: Weights) -> None:
     check_weights(spec, weights, path)
-    arrays = {name: np.asarray(value, order="C") for name, value in weights.items()}
     with atomic_write(path) as file:
-        file.write(safetensors.numpy.save(arrays, spec.to_metadata()))
+        file.write(encode_arrays(spec, weights))
+
+
+def checked_model(metadata: Metadata, weights: Weights, path: Path) -> tuple[ModelSpec, Weights]:
+    spec = ModelSpec.from_metadata(metadata, path)
+    check_weights(spec, weights, path)
+    return spec, weights
 
 
 def check_weights(spec: ModelSpec, weights: Weights, path: Path) -> None:

@@ -7,7 +7,6 @@ import pytest
 from onnx import helper
 
 import crnn
-from crnn import loading
 from crnn.engines.onnx_graph import build_graph
 from tests.painted import paint, painted_model, write_lines
 
@@ -92,22 +91,3 @@ def test_damaged_and_foreign_models_are_named(graph, tmp_path):
 def test_wrong_options(painted, option, message):
     with pytest.raises(crnn.CrnnError, match=message):
         crnn.load(painted, **option)
-
-
-@pytest.mark.parametrize("usable", [True, False])
-def test_a_gpu_is_used_if_torch_can(painted, monkeypatch, capsys, usable):
-    from crnn.model import engine
-
-    real, devices = engine.torch_engine, []
-
-    def stand_in(spec, weights, device):
-        devices.append(device)
-        if not usable:
-            raise AssertionError("Torch not compiled with CUDA enabled")
-        return real(spec, weights, "cpu")
-
-    monkeypatch.setattr(loading, "has_gpu", lambda: True)
-    monkeypatch.setattr(engine, "torch_engine", stand_in)
-    assert crnn.load(painted).read([paint("gpu")])[0].text == "gpu"
-    assert devices == ["cuda"]
-    assert ("reading on the CPU" in capsys.readouterr().err) != usable

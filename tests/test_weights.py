@@ -5,9 +5,10 @@ import pytest
 import safetensors.numpy
 import torch
 
+from crnn.bundled import find_model
 from crnn.errors import CrnnError
 from crnn.model.checkpoint import read_checkpoint
-from crnn.weights import find_model, read_weights, write_weights
+from crnn.weights import read_weights, write_weights
 from tests.models import random_model
 
 

@@ -35,10 +35,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    from crnn.bundled import find_model
     from crnn.engines.export import checked_graph, write_onnx
+    from crnn.engines.factory import load_weights
     from crnn.engines.torch import torch_engine
-    from crnn.loading import load_weights
-    from crnn.weights import find_model
 
     if args.output.suffix.lower() != ".onnx":
         raise CrnnError(f"the output's name must end in .onnx, and {args.output} does not")

@@ -1,7 +1,8 @@
 """Runs an ONNX model on the CPU, after checking that it keeps to itself."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import onnx
@@ -12,26 +13,32 @@ from numpy.typing import NDArray
 from crnn.engines.batching import Engine
 from crnn.errors import CrnnError
 from crnn.lines import Pixels
-from crnn.spec import ModelSpec
+from crnn.spec import Metadata, ModelSpec
 
 onnxruntime.disable_telemetry_events()
 
 FATAL_ONLY = 4
 
+Session = Callable[[list[str], dict[str, NDArray[Any]]], list[NDArray[Any]]]
+"""From the names of outputs, and inputs by name. It runs on the thread that calls it."""
 
-def read_onnx(path: Path) -> tuple[ModelSpec, onnx.ModelProto]:
+
+def read_graph(path: Path) -> onnx.ModelProto:
     """A model file that may come from anyone: it can neither open other files nor run for ever."""
     try:
         model = onnx.ModelProto.FromString(path.read_bytes())
     except DecodeError as error:
         raise CrnnError(f"{path} is damaged or is not an ONNX model") from error
-    spec = ModelSpec.from_metadata({item.key: item.value for item in model.metadata_props}, path)
     for part in _parts(model):
         if isinstance(part, onnx.TensorProto) and (part.data_location or part.external_data):
             raise CrnnError(f"{path} is refused: it takes data from other files")
         if isinstance(part, onnx.NodeProto) and not _is_arithmetic(part):
             raise CrnnError(f"{path} is refused: crnn models have no {part.op_type!r} operator")
-    return spec, model
+    return model
+
+
+def graph_metadata(model: onnx.ModelProto) -> Metadata:
+    return {item.key: item.value for item in model.metadata_props}
 
 
 def _parts(message: Message) -> Iterator[Message]:
@@ -48,32 +55,36 @@ def _is_arithmetic(node: onnx.NodeProto) -> bool:
     return node.op_type != "Loop"
 
 
-def _session(model: onnx.ModelProto) -> onnxruntime.InferenceSession:
-    """One thread a call: running whole batches side by side scales better than splitting one."""
+def make_session(model: onnx.ModelProto, path: Path) -> Session:
+    """For a graph of any kind. `path` names it in messages."""
     options = onnxruntime.SessionOptions()
+    # Running whole batches side by side scales better than splitting one.
     options.intra_op_num_threads = 1
     options.log_severity_level = FATAL_ONLY
     # Patterns are planned and kept for each input shape, and shapes here rarely repeat.
     options.enable_mem_pattern = False
     options.add_session_config_entry("session.load_model_format", "ONNX")
-    return onnxruntime.InferenceSession(
-        model.SerializeToString(), options, ["CPUExecutionProvider"], enable_fallback=False
-    )
+    try:
+        session = onnxruntime.InferenceSession(
+            model.SerializeToString(), options, ["CPUExecutionProvider"], enable_fallback=False
+        )
+    except Exception as error:  # onnxruntime's exceptions have no other common base.
+        raise CrnnError(f"{path} cannot be loaded: {error}") from error
+
+    def run(outputs: list[str], inputs: dict[str, NDArray[Any]]) -> list[NDArray[Any]]:
+        try:
+            return list(session.run(outputs, inputs))
+        except Exception as error:
+            raise CrnnError(f"{path} cannot be run: {error}") from error
+
+    return run
 
 
 def onnx_engine(spec: ModelSpec, model: onnx.ModelProto, path: Path) -> Engine:
-    """An engine that several threads may call at once. `path` names the model in messages."""
-    # onnxruntime's exceptions have no common base but Exception.
-    try:
-        session = _session(model)
-    except Exception as error:
-        raise CrnnError(f"{path} cannot be loaded: {error}") from error
+    session = make_session(model, path)
 
     def engine(images: Pixels, widths: NDArray[np.int64]) -> NDArray[np.float32]:
-        try:
-            (log_probs,) = session.run(["log_probs"], {"images": images, "widths": widths})
-        except Exception as error:
-            raise CrnnError(f"{path} cannot be run: {error}") from error
+        (log_probs,) = session(["log_probs"], {"images": images, "widths": widths})
         expected = (spec.frames(images.shape[-1]), len(images), spec.alphabet.classes)
         if log_probs.shape != expected:
             raise CrnnError(

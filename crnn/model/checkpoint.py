@@ -6,8 +6,8 @@ from typing import Any
 import torch
 
 from crnn.errors import CrnnError
-from crnn.spec import ModelSpec
-from crnn.weights import Weights, check_weights
+from crnn.spec import Metadata
+from crnn.weights import Weights
 
 
 def read_torch_file(path: Path) -> dict[str, Any]:
@@ -23,13 +23,10 @@ def read_torch_file(path: Path) -> dict[str, Any]:
     return content
 
 
-def read_checkpoint(path: Path) -> tuple[ModelSpec, Weights]:
+def read_checkpoint(path: Path) -> tuple[Metadata, Weights]:
     """The latest weights of a run, which need not be its best."""
     checkpoint = read_torch_file(path)
-    spec = ModelSpec.from_metadata(checkpoint, path)
-    weights = {
+    return checkpoint, {
         name.removeprefix("network."): value.contiguous().numpy()
         for name, value in checkpoint.get("state_dict", {}).items()
     }
-    check_weights(spec, weights, path)
-    return spec, weights

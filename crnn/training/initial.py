@@ -5,10 +5,12 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from crnn.alphabet import BLANK, Alphabet
+from crnn.bundled import find_model
+from crnn.engines.factory import load_weights
 from crnn.errors import CrnnError, tell
 from crnn.spec import ModelSpec
 from crnn.training.config import Config
-from crnn.weights import Weights, find_model, read_weights
+from crnn.weights import Weights
 
 ROW_PER_CLASS = ("head.weight", "head.bias", "shortcut.weight")
 
@@ -18,7 +20,7 @@ def read_initial(config: Config, typed: Sequence[str]) -> tuple[ModelSpec, Weigh
     if config.init in (None, "none"):
         return None
     name = "starter" if config.init == "auto" else str(config.init)
-    spec, weights = _read(name)
+    spec, weights = load_weights(find_model(name))
     image = config.model.image
     if config.init == "auto" or "model.image.stretch" in typed:
         spec = replace(spec, geometry=replace(spec.geometry, stretch=image.stretch))
@@ -35,20 +37,6 @@ def read_initial(config: Config, typed: Sequence[str]) -> tuple[ModelSpec, Weigh
             )
     tell(f"starting from {name}; init=none trains from scratch")
     return spec, weights
-
-
-def _read(name: str) -> tuple[ModelSpec, Weights]:
-    path = find_model(name)
-    if path.suffix.lower() == ".ckpt":
-        from crnn.model.checkpoint import read_checkpoint
-
-        return read_checkpoint(path)
-    if path.suffix.lower() != ".safetensors":
-        raise CrnnError(
-            f"init={name}: give a run folder, a .safetensors or a .ckpt file; "
-            "`crnn import` converts crnn.pytorch weights"
-        )
-    return read_weights(path)
 
 
 def carry_over(source: Weights, known: Alphabet, fresh: Weights, wanted: Alphabet) -> Weights:

@@ -4,8 +4,8 @@ from pathlib import Path
 import pytest
 
 import crnn
+from crnn.bundled import find_model
 from crnn.cli.main import main
-from crnn.weights import STARTER
 from tests.training.runs import summary, train
 
 SAMPLES = Path(__file__).parents[2] / "data" / "samples"
@@ -17,7 +17,7 @@ def test_it_reads_print_with_no_model_given(capsys):
 
 
 def test_its_int8_copy_is_of_the_same_weights():
-    fast, exact = crnn.load(device="cpu"), crnn.load(STARTER, device="cpu")
+    fast, exact = crnn.load(device="cpu"), crnn.load(find_model("starter"), device="cpu")
     assert fast.spec == exact.spec
     images = sorted(SAMPLES.glob("*.png"))
     for ours, theirs in zip(fast.read(images), exact.read(images), strict=True):
@@ -26,7 +26,7 @@ def test_its_int8_copy_is_of_the_same_weights():
 
 
 def test_it_is_small():
-    assert sum(file.stat().st_size for file in STARTER.parent.iterdir()) < 8_000_000
+    assert sum(file.stat().st_size for file in find_model("starter").parent.iterdir()) < 8_000_000
 
 
 @pytest.mark.parametrize(
