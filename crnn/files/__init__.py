@@ -2,8 +2,10 @@
 
 import itertools
 import os
+import shutil
+import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -72,21 +74,57 @@ def _marked(entry: os.DirEntry[str]) -> str:
 
 @contextmanager
 def atomic_write(path: Path, *, durable: bool = True) -> Iterator[BinaryIO]:
-    """A file that replaces `path` only once it is whole and, if durable, on the disk."""
-    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
+    """A seekable file that replaces `path` only once it is whole and, if durable, on the disk.
+
+    It asks nothing about what it replaces. For a path that a user chose, see `Outputs`.
+    """
+    with write_errors(path):
+        if is_stream(path):
+            with tempfile.TemporaryFile() as file:
+                yield file
+                file.seek(0)
+                with open(path, "ab") as stream:
+                    shutil.copyfileobj(file, stream)
+            return
+        target = Path(os.path.realpath(path))
+        partial = target.with_name(f".{target.name[:50]}.{os.urandom(4).hex()}.partial")
+        try:
+            with open_in_place_of(target, partial) as file:
+                yield file
+                file.flush()
+                if durable:
+                    os.fsync(file.fileno())
+            partial.replace(target)
+        finally:
+            partial.unlink(missing_ok=True)
+
+
+def open_in_place_of(target: Path, path: Path) -> BinaryIO:
+    """A new file with the mode and group of the one that it is to replace."""
+    file = path.open("x+b")
+    with suppress(OSError):  # There is none, or the file system has no modes.
+        shutil.copymode(target, path)
+        if hasattr(os, "chown"):
+            os.chown(path, -1, target.stat().st_gid)
+    return file
+
+
+def is_stream(path: Path) -> bool:
+    """A pipe, a device or an open descriptor: written through, and never read or replaced."""
+    descriptors = ("/dev/stdout", "/dev/stderr", "/dev/fd/", "/proc/self/fd/")
+    return str(path).startswith(descriptors) or path.is_fifo() or path.is_char_device()
+
+
+@contextmanager
+def write_errors(path: Path) -> Iterator[None]:
     try:
-        with partial.open("wb") as file:
-            yield file
-            file.flush()
-            if durable:
-                os.fsync(file.fileno())
-        partial.replace(path)
+        yield
+    except BrokenPipeError:
+        raise
     except OSError as error:
         raise CrnnError(f"cannot write {path}: {error.strerror or error}") from error
-    finally:
-        partial.unlink(missing_ok=True)
 
 
 def tsv_field(value: str) -> str:
-    """TSV here has no quoting, so the characters that would break a row are spelled out."""
+    """Spells out the characters that would break a row or a message."""
     return value.replace("\t", "\\t").replace("\n", "\\n").replace("\r", "\\r")
