@@ -2,16 +2,18 @@
 
 import io
 import os
+import stat
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
+from crnn import tiff
 from crnn.errors import ImageError
 from crnn.files import walk_files
 
@@ -30,9 +32,22 @@ IMAGE_SUFFIXES = (
 _FORMATS = ("PNG", "JPEG", "TIFF", "BMP", "GIF", "WEBP", "PPM", "JPEG2000", "AVIF")
 _WHITE_IS_ZERO = 0
 _LEGIBLE_CONTRAST = 64
+_OBLONG_PIXELS = (1.2, 4.5)
+"""The ratios of two resolutions that faxes have. Any other is a slip in the file."""
 
 # Pillow warns from 89 million pixels; MAX_PIXELS is the limit here.
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
+
+
+class Header(NamedTuple):
+    """What an image file says of itself."""
+
+    size: tuple[int, int]
+    """As a viewer shows it."""
+    stored_size: tuple[int, int]
+    turn: int
+    """Degrees clockwise by which a viewer turns the stored pixels."""
+    dpi: float | None
 
 
 def is_image_name(name: str) -> bool:
@@ -46,12 +61,21 @@ def find_images(folder: str | os.PathLike[str]) -> Iterator[Path]:
             yield Path(path)
 
 
-def page_count(path: str | os.PathLike[str]) -> int:
+def page_count(source: ImageFileLike) -> int:
     """Only a TIFF has pages; the later frames of an animation are not text to be read."""
-    if not os.fspath(path).lower().endswith(TIFF_SUFFIXES):
+    if isinstance(source, bytes):
+        with _explained(source):
+            return max(len(tiff.page_headers(io.BytesIO(source))), 1)
+    if not _is_tiff(source):
         return 1
-    with _explained(os.fspath(path)), _undecoded(path) as image:
-        return int(getattr(image, "n_frames", 1))
+    with _explained(source):
+        return tiff.page_count(ordinary_file(source))
+
+
+def read_header(path: str, page: int = 0) -> Header:
+    """Decodes no pixels. Raises ImageError."""
+    with _explained(path), _undecoded(path, page) as image:
+        return _header(image)
 
 
 def open_image(source: ImageLike, page: int = 0, *, name: str = "") -> Image.Image:
@@ -60,34 +84,97 @@ def open_image(source: ImageLike, page: int = 0, *, name: str = "") -> Image.Ima
     An array is [height, width] or [height, width, channels]. `name` stands for the source in
     messages.
     """
-    is_path = isinstance(source, str | os.PathLike)
-    with _explained(name or (str(source) if is_path else f"the given {type(source).__name__}")):
+    with _explained(source, name):
         if isinstance(source, np.ndarray):
             return _as_shown(_from_array(source))
         if isinstance(source, Image.Image):
             return _as_shown(source)
-        with _undecoded(source) as image:
-            if page:
-                image.seek(page)
+        with _undecoded(source, page) as image:
             return _as_shown(image)
 
 
+def open_reduced(
+    source: ImageFileLike, page: int, long_side: int
+) -> tuple[Image.Image, tuple[int, int]]:
+    """As `open_image`, with the image's full size.
+
+    A JPEG comes at a half, a quarter or an eighth of that, if it is then still `long_side` long.
+    """
+    with _explained(source), _undecoded(source, page) as image:
+        reduction = max(image.size) // long_side
+        if reduction < 2 or image.format not in ("JPEG", "MPO"):
+            shown = _as_shown(image)
+            return shown, shown.size
+        _check_size(image)
+        size = _header(image).size
+        image.draft(None, (max(image.width // reduction, 1), max(image.height // reduction, 1)))
+        return _as_shown(image), size
+
+
+def ordinary_file(path: str | os.PathLike[str]) -> str:
+    """Opening a pipe or a device could wait for ever. Raises OSError."""
+    mode = os.stat(path).st_mode
+    if not (stat.S_ISREG(mode) or stat.S_ISDIR(mode)):
+        raise OSError("a pipe or a device, not a file")
+    return os.fspath(path)
+
+
 @contextmanager
-def _explained(name: str) -> Iterator[None]:
+def _explained(source: ImageLike, name: str = "") -> Iterator[None]:
     try:
         yield
-    except UnidentifiedImageError as error:
-        raise ImageError(f"{name}: not an image in a known format, or damaged") from error
-    except Image.DecompressionBombError as error:
-        raise ImageError(f"{name}: the limit is {MAX_PIXELS:,} pixels; scale it down") from error
     except Exception as error:  # Decoders report damage with almost any type.
-        raise ImageError(f"{name}: {getattr(error, 'strerror', None) or error}") from error
+        cause = getattr(error, "strerror", None) or error
+        if isinstance(error, UnidentifiedImageError):
+            cause = "not an image in a known format, or damaged"
+        elif isinstance(error, Image.DecompressionBombError):
+            cause = f"the limit is {MAX_PIXELS:,} pixels; scale it down"
+        is_path = isinstance(source, str | os.PathLike)
+        name = name or (str(source) if is_path else f"the given {type(source).__name__}")
+        raise ImageError(f"{name}: {cause}") from error
 
 
 @contextmanager
-def _undecoded(source: ImageFileLike) -> Iterator[Image.Image]:
-    with io.BytesIO(source) if isinstance(source, bytes) else open(os.fspath(source), "rb") as file:
+def _undecoded(source: ImageFileLike, page: int = 0) -> Iterator[Image.Image]:
+    with _opened(source, page) as file:
         yield Image.open(file, formats=_FORMATS)
+
+
+def _opened(source: ImageFileLike, page: int) -> BinaryIO:
+    if isinstance(source, bytes):
+        return io.BytesIO(source)
+    path = ordinary_file(source)
+    return tiff.open_page(path, page) if _is_tiff(path) else open(path, "rb")
+
+
+def _is_tiff(path: str | os.PathLike[str]) -> bool:
+    return os.fspath(path).lower().endswith(TIFF_SUFFIXES)
+
+
+def _header(image: Image.Image) -> Header:
+    # Pillow would decode a PNG to look for EXIF after its pixels.
+    has_exif = image.format == "TIFF" or "exif" in image.info
+    orientation = image.getexif().get(ExifTags.Base.Orientation, 1) if has_exif else 1
+    sideways = orientation in (5, 6, 7, 8)
+    stored = image.size
+    if image.format == "TIFF":  # Pillow gives its size as shown.
+        stored = _swapped(image.size, sideways)
+    size = _swapped(_with_square_pixels(stored, image), sideways)
+    dpi = float(max(image.info.get("dpi", (0,))))
+    turn = {3: 180, 6: 90, 8: 270}.get(orientation, 0)
+    return Header(size, stored, turn, dpi if dpi > 0 else None)
+
+
+def _swapped(size: tuple[int, int], swap: bool) -> tuple[int, int]:
+    return (size[1], size[0]) if swap else size
+
+
+def _with_square_pixels(size: tuple[int, int], image: Image.Image) -> tuple[int, int]:
+    across, down = map(float, image.info.get("dpi", (1, 1)) if image.format == "TIFF" else (1, 1))
+    least, most = _OBLONG_PIXELS
+    if not (across > 0 and down > 0 and least < max(across, down) / min(across, down) < most):
+        return size
+    return round(size[0] * max(down / across, 1)), round(size[1] * max(across / down, 1))
 
 
 def _from_array(array: NDArray[Any]) -> Image.Image:
@@ -98,11 +185,23 @@ def _from_array(array: NDArray[Any]) -> Image.Image:
     return Image.fromarray(array if array.dtype == np.uint8 else _to_eight_bits(array))
 
 
-def _as_shown(image: Image.Image) -> Image.Image:
+def _check_size(image: Image.Image) -> None:
     if image.width * image.height > MAX_PIXELS:
         raise Image.DecompressionBombError
     if not image.width * image.height:
         raise ValueError("it has no pixels")
+
+
+def _as_shown(image: Image.Image) -> Image.Image:
+    _check_size(image)
+    size = _header(image).size if image.format == "TIFF" else None
+    shown = _upright_and_opaque(image)
+    if size and size[0] * size[1] != shown.width * shown.height:
+        return shown.resize(size, Image.Resampling.BILINEAR)
+    return shown
+
+
+def _upright_and_opaque(image: Image.Image) -> Image.Image:
     image.load()  # This also turns a TIFF upright.
     if "exif" in image.info and image.getexif().get(ExifTags.Base.Orientation, 1) != 1:
         image = ImageOps.exif_transpose(image)

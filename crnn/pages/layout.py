@@ -1,6 +1,6 @@
 """A page's regions and lines in reading order. Every page format reads or writes this."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 
 from crnn.results import Transcript
@@ -41,6 +41,16 @@ class TextLine:
     @property
     def box(self) -> Box:
         return box_around(self.outline)
+
+    def moved(self, move: Callable[[Point], Point], scale: float = 1) -> "TextLine":
+        """In another frame, where lengths are `scale` times as great."""
+        return replace(
+            self,
+            outline=tuple(map(move, self.outline)),
+            baseline=tuple(map(move, self.baseline)),
+            heights=self.heights and (self.heights[0] * scale, self.heights[1] * scale),
+            words=tuple(replace(w, outline=tuple(map(move, w.outline))) for w in self.words),
+        )
 
 
 @dataclass(frozen=True, slots=True)
@@ -91,7 +101,31 @@ class Layout:
         regions = (replace(r, lines=tuple(next(new) for _ in r.lines)) for r in self.regions)
         return replace(self, regions=tuple(regions))
 
+    def resized(self, size: tuple[int, int]) -> "Layout":
+        """For the same image at another size."""
+        if size == self.size:
+            return self
+        across, down = size[0] / self.size[0], size[1] / self.size[1]
+        lines = (line.moved(lambda p: (p[0] * across, p[1] * down), down) for line in self.lines)
+        return replace(self.with_lines(lines), size=size)
+
 
 def box_around(points: Iterable[Point]) -> Box:
     columns, rows = zip(*points, strict=True)
     return min(columns), min(rows), max(columns), max(rows)
+
+
+def corners(box: Box) -> Points:
+    """Clockwise from the upper left."""
+    left, top, right, bottom = box
+    return (left, top), (right, top), (right, bottom), (left, bottom)
+
+
+def pixel_box(points: Iterable[Point], size: tuple[int, int]) -> tuple[int, int, int, int]:
+    """The box around some points, in whole pixels and within an image of that size."""
+    (left, top), (right, bottom) = pixel_points(corners(box_around(points))[::2], size)
+    return left, top, right, bottom
+
+
+def pixel_points(points: Iterable[Point], size: tuple[int, int]) -> list[tuple[int, int]]:
+    return [(round(min(max(x, 0), size[0])), round(min(max(y, 0), size[1]))) for x, y in points]
