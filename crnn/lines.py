@@ -1,6 +1,6 @@
 """The one path from an image to the pixels that the network sees."""
 
-from typing import Annotated, Literal, NamedTuple
+from typing import Annotated, Literal, NamedTuple, cast
 
 import msgspec
 import numpy as np
@@ -16,6 +16,9 @@ MAX_LINE_WIDTH = 100_000
 """Columns after scaling: about 5,000 symbols of print."""
 LEAST_CONTRAST = 32
 """Grey levels. An emptier image is not stretched further, which would only raise its noise."""
+LEAST_INK = 8
+"""Pixels: about those of a full stop."""
+MOSTLY = 0.7
 
 
 class Geometry(Record, frozen=True):
@@ -58,23 +61,44 @@ def prepare(image: Image.Image, geometry: Geometry) -> Line:
             f"the line would be {width:,} pixels wide after scaling and the limit is "
             f"{MAX_LINE_WIDTH:,}; cut it into shorter lines"
         )
-    converted = image.convert("L" if geometry.channels == 1 else "RGB")
+    is_toned = geometry.tone == "ink"
+    mode = "L" if geometry.channels == 1 else "RGB"
+    converted = as_grey(image) if is_toned and mode == "L" else image.convert(mode)
     inner = width - 2 * geometry.margin
     scaled = converted.resize((inner, geometry.height), Image.Resampling.BILINEAR)
     pixels = np.atleast_3d(np.asarray(scaled)).transpose(2, 0, 1)
     line = np.zeros((geometry.channels, geometry.height, width), np.uint8)
-    toned = _as_ink(pixels) if geometry.tone == "ink" else pixels
+    toned = _as_ink(pixels) if is_toned else pixels
     line[..., geometry.margin : geometry.margin + inner] = toned
     return Line(line, image.size, geometry.margin * image.width / inner)
 
 
+def as_grey(image: Image.Image) -> Image.Image:
+    """Brightness; or one colour, where text and ground are equally bright, as red on green is."""
+    if image.mode == "L":
+        return image
+    grey = image.convert("L")
+    darkest, lightest = cast("tuple[int, int]", grey.getextrema())
+    if lightest - darkest >= 2 * LEAST_CONTRAST:
+        return grey
+    return max(
+        grey, *image.split(), key=lambda band: np.ptp(band.getextrema()) * (1 + (band is grey))
+    )
+
+
 def _as_ink(pixels: Pixels) -> Pixels:
-    cumulative = np.bincount(pixels.ravel(), minlength=256).cumsum() / pixels.size
-    dark, median, light = np.searchsorted(cumulative, (0.01, 0.5, 0.99))
+    cumulative = np.bincount(pixels.ravel(), minlength=256).cumsum()
+    size, few = pixels.size, min(LEAST_INK, pixels.size / 100)
+    counts = few, size / 100, size / 2, size * 0.99, size - few
+    darkest, dark, median, light, lightest = np.searchsorted(cumulative, counts).tolist()
+    if lightest - darkest > 2 * (light - dark):  # Less than a hundredth of it is ink.
+        dark, light = (darkest, light) if median - darkest > lightest - median else (dark, lightest)
     # Most of a line is background, and so is most of its rim. Bold type cut close fools the first
-    # test and a black frame the second, so light text on dark has to pass both.
+    # test and a frame the second, so light text on dark passes both, or the first by far.
     middle = (dark + light) / 2
-    on_dark = median < middle and np.median(pixels[:, [0, -1]]) < middle
+    on_dark = median < middle and (
+        cumulative[int(middle)] > MOSTLY * size or np.median(pixels[:, [0, -1]]) < middle
+    )
     paper, ink = (dark, light) if on_dark else (light, dark)
     span = max(abs(ink - paper), LEAST_CONTRAST) * (1 if on_dark else -1)
     table: Pixels = np.clip((np.arange(256) - paper) * (255 / span), 0, 255).astype(np.uint8)

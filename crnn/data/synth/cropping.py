@@ -3,6 +3,7 @@
 from random import Random
 
 import numpy as np
+from PIL import Image
 
 from crnn.data.synth.glyphs import Type
 from crnn.lines import Pixels
@@ -21,9 +22,17 @@ def ink_rows(line: Pixels, type_: Type, tight: bool) -> tuple[int, int]:
     return min(top, type_.top), max(bottom, type_.top + type_.size)
 
 
-def least_columns(text: str, page: Pixels) -> int:
-    """Any narrower, and a network would have too few frames for the label."""
-    return int(page.shape[1] * len(text) / 5) + 1
+def with_columns(page: Pixels, text: str, scale: float) -> Pixels:
+    """Narrower or wider, but never so narrow that a network has too few frames for the text."""
+    columns = max(round(len(page) * scale), int(page.shape[1] * len(text) / 5) + 1)
+    if columns == len(page):
+        return page
+    image = Image.fromarray(page).resize((page.shape[1], columns), Image.Resampling.BILINEAR)
+    return np.asarray(image)
+
+
+def upright(columns: Pixels) -> Image.Image:
+    return Image.fromarray(np.ascontiguousarray(columns.T))
 
 
 def with_margins(line: Pixels, top: int, bottom: int, left: int, right: int) -> Pixels:

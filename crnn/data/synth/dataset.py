@@ -13,6 +13,7 @@ from crnn.data.sample import Sample
 from crnn.data.synth.faces import Face
 from crnn.data.synth.fonts import Fonts
 from crnn.data.synth.glyphs import can_shape, type_of
+from crnn.data.synth.handwriting import render_handwriting
 from crnn.data.synth.options import Medium, Style, SynthOptions, listed
 from crnn.data.synth.printed import render_clean, render_print
 from crnn.data.synth.scene import render_scene
@@ -24,6 +25,8 @@ from crnn.text import Direction, direction_of
 _TYPED_SHARE = 0.45
 """Of `print` lines. The rest are typeset."""
 _ATTEMPTS = 1000
+_RENDERERS = {"clean": render_clean, "handwriting": render_handwriting, "scene": render_scene}
+_MEDIA: dict[Style, Medium] = {"handwriting": "written", "scene": "sign"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,7 +45,7 @@ class Rendering:
         line = Random(self.seed), self.text, type_of(self.face, self.size), self.direction
         if self.style == "print":
             return render_print(*line, typed=self.medium == "typed")
-        return render_scene(*line) if self.style == "scene" else render_clean(*line)
+        return _RENDERERS[self.style](*line)
 
 
 class SyntheticDataset(Sequence[Sample]):
@@ -85,7 +88,7 @@ class SyntheticDataset(Sequence[Sample]):
         options, rng = self._options, Random(f"{self._seed}/{index}")
         for _ in range(_ATTEMPTS):
             typed = rng.random() < self._typed_share
-            medium: Medium = "sign" if options.style == "scene" else "typed" if typed else "typeset"
+            medium = _MEDIA.get(options.style, "typed" if typed else "typeset")
             text = self._texts.line(rng, medium)
             if all(map(is_invisible, text)) or is_mark(text[0]):
                 continue

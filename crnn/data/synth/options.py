@@ -7,8 +7,8 @@ import msgspec
 from crnn.errors import CrnnError
 from crnn.records import Record, Share
 
-Style = Literal["clean", "print", "scene"]
-Medium = Literal["typeset", "typed", "sign"]
+Style = Literal["clean", "print", "handwriting", "scene"]
+Medium = Literal["typeset", "typed", "written", "sign"]
 """What carries one line. It decides the punctuation, the capitals, the font and the wear."""
 OneOrMore = str | tuple[str, ...]
 Length = Annotated[int, msgspec.Meta(ge=1, le=1000)]

@@ -1,15 +1,13 @@
-"""The `clean` and `print` styles: lines of books, documents and typescripts."""
+"""The `clean` and `print` styles: lines of books, typescripts, receipts and screens."""
 
 from random import Random
 
-import numpy as np
 from PIL import Image
 
-from crnn.data.synth.cropping import crop_from_page, ink_rows, least_columns, with_margins
+from crnn.data.synth.cropping import crop_from_page, ink_rows, upright, with_columns, with_margins
 from crnn.data.synth.glyphs import Type
 from crnn.data.synth.setting import Spacing, set_line
-from crnn.data.synth.wear import impress, on_paper, scan
-from crnn.lines import Pixels
+from crnn.data.synth.wear import dotted, impress, on_paper, on_screen, scan
 from crnn.text import Direction
 
 
@@ -18,7 +16,7 @@ def render_clean(rng: Random, text: str, type_: Type, direction: Direction) -> I
     line = set_line(rng, text, type_, direction, spacing)
     top, bottom = ink_rows(line, type_, tight=False)
     above, below, left, right = (round(type_.size * rng.uniform(0.03, 0.3)) for _ in range(4))
-    return _upright(~with_margins(line, top - above, bottom + below, left, right))
+    return upright(~with_margins(line, top - above, bottom + below, left, right))
 
 
 def render_print(
@@ -27,13 +25,15 @@ def render_print(
     line = set_line(rng, text, type_, direction, _typed(rng) if typed else _typeset(rng))
     underline = rng.random() < (0.07 if typed else 0.03) and "_" not in text
     page = crop_from_page(rng, line, type_, typed, underline)
-    cut = rng.uniform(0.78, 1.08 if typed else 1.18) if rng.random() < 0.45 else 1
-    columns = max(round(len(page) * cut), least_columns(text, page))
-    if columns != len(page):  # A narrower or wider cut of the face.
-        image = Image.fromarray(page).resize((page.shape[1], columns), Image.Resampling.BILINEAR)
-        page = np.asarray(image)
+    cut = rng.uniform(0.68, 1.08 if typed else 1.18) if rng.random() < 0.45 else 1
+    page = with_columns(page, text, cut)
+    device = rng.choices(("press", "till", "screen"), (84, 8, 8) if typed else (86, 3, 11))[0]
+    if device == "screen":
+        return on_screen(rng, upright(page), type_.size)
+    if device == "till":
+        page = dotted(rng, page, type_.size)
     grey = on_paper(rng, impress(rng, page, type_.size, typed))
-    return scan(rng, _upright(~grey if rng.random() < 0.03 else grey), type_.size, odds=0.09)
+    return scan(rng, upright(~grey if rng.random() < 0.03 else grey), type_.size, odds=0.15)
 
 
 def _typeset(rng: Random) -> Spacing:
@@ -55,7 +55,3 @@ def _typed(rng: Random) -> Spacing:
         wobble=rng.uniform(0.015, 0.055) if rng.random() < 0.75 else 0,
         typed=True,
     )
-
-
-def _upright(columns: Pixels) -> Image.Image:
-    return Image.fromarray(np.ascontiguousarray(columns.T))

@@ -107,7 +107,7 @@ class Texts:
             text = self._variation.varied(rng, text)
         if rng.random() < options.rare:
             text = self._variation.with_rare(rng, text)
-        if medium == "typed":
+        if medium in ("typed", "written"):
             text = self._variation.typed(text)
         elif medium == "sign":
             text = self._variation.lettered(rng, text)

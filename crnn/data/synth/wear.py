@@ -44,6 +44,32 @@ def impress(rng: Random, page: Pixels, size: int, typed: bool) -> Field:
     return soften(ink) if rng.random() < (0.35 if typed else 0.08) else ink  # A carbon copy.
 
 
+def dotted(rng: Random, page: Pixels, size: int) -> Pixels:
+    """As a till prints: on a coarse grid of dots, some of whose columns have failed."""
+    rows, columns = page.shape[::-1]
+    scale = min(rng.uniform(13, 22) / size, 1)
+    grid = max(round(rows * scale), 1), max(round(columns * scale * rng.uniform(0.9, 1.3)), 1)
+    coarse = np.asarray(Image.fromarray(page).resize(grid, Image.Resampling.BOX))
+    dots = (coarse > coarse.max() * rng.uniform(0.25, 0.42)).astype(np.float32)
+    if rng.random() < 0.4:
+        dots *= np.where(texture(rng, (len(dots), 1), 0) > 1.5, 0.3, 1)
+    if rng.random() < 0.3:  # Pins, with gaps between their rows.
+        dots[:, ::2] *= 0.55
+    image = Image.fromarray((255 * dots).astype(np.uint8))
+    return np.asarray(image.resize((rows, columns), Image.Resampling.NEAREST))
+
+
+def on_screen(rng: Random, ink: Image.Image, size: int) -> Image.Image:
+    """Small and free of wear, and as often on a dark or tinted ground as users choose one."""
+    scale = min(rng.triangular(10, 24, 12) / size, 1)
+    smaller = max(1, round(ink.width * scale)), max(1, round(ink.height * scale))
+    ink = ink.resize(smaller, rng.choice((Image.Resampling.BOX, Image.Resampling.LANCZOS)))
+    ground, letters = rng.triangular(200, 255, 255), rng.triangular(0, 110, 0)
+    if rng.random() < 0.25:
+        ground, letters = 255 - ground, 255 - letters
+    return ink.point(lambda level: ground + (letters - ground) * level / 255)
+
+
 def soften(ink: Field) -> Field:
     """A 1-2-1 blur along both axes."""
     flat, rows = ink.ravel(), ink.shape[1]

@@ -1,0 +1,149 @@
+"""The one way to cut a line from its page: straightened along its baseline, and upright."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, ImageDraw
+
+from crnn.errors import ImageError
+from crnn.pages.layout import Points, TextLine
+
+Array = NDArray[np.float64]
+
+LEAST_ROWS = 64
+"""A line of twice this height is cut at a fraction of the page's resolution."""
+ELONGATED = 3
+"""An outline this many times as long as it is high tells the line's slope by itself."""
+
+
+@dataclass(frozen=True, slots=True)
+class LineFrame:
+    """Coordinates along a baseline and down from it. Within them, the line is a rectangle."""
+
+    origin: Array
+    axes: Array
+    """Unit vectors along the baseline's chord, and across it."""
+    knots: Array
+    """The baseline, as distances along the chord and from it."""
+
+    @staticmethod
+    def along(baseline: Points) -> "LineFrame":
+        points = np.array(baseline, np.float64)
+        x, y = (points[-1] - points[0]) / math.dist(baseline[0], baseline[-1])
+        axes = np.array([[x, y], [-y, x]])
+        knots = (points - points[0]) @ axes.T
+        return LineFrame(points[0], axes, knots[knots[:, 0].argsort()].T)
+
+    def from_page(self, points: Points | Array) -> Array:
+        local: Array = (np.asarray(points) - self.origin) @ self.axes.T
+        local[:, 1] -= np.interp(local[:, 0], *self.knots)
+        return local
+
+    def to_page(self, along: Array, down: Array | float) -> Array:
+        bent = np.stack([along, down + np.interp(along, *self.knots)], axis=1)
+        return self.origin + bent @ self.axes
+
+    def stations(self, start: float, end: float) -> Array:
+        """The ends, and the baseline's corners between them."""
+        along = self.knots[0]
+        return np.array([start, *along[(along > start) & (along < end)], end])
+
+
+@dataclass(frozen=True, slots=True)
+class Crop:
+    image: Image.Image
+    frame: LineFrame
+    extent: tuple[float, float, float, float]
+    """The image's left, top, right and bottom in the frame."""
+
+    def outline(self, start: float, end: float) -> Points:
+        """Where some columns of the image lie on the page, clockwise from the upper left."""
+        left, top, right, bottom = self.extent
+        along = left + np.array([start, end, end, start]) * ((right - left) / self.image.width)
+        return as_points(self.frame.to_page(along, np.array([top, top, bottom, bottom])))
+
+
+def as_points(array: Array) -> Points:
+    return tuple((x, y) for x, y in array.round(1).tolist())
+
+
+def has_baseline(line: TextLine) -> bool:
+    return len(line.baseline) > 1 and math.dist(line.baseline[0], line.baseline[-1]) >= 1
+
+
+def outline_around(baseline: Points, above: float, below: float) -> Points:
+    frame = LineFrame.along(baseline)
+    along = frame.knots[0]
+    return as_points(np.vstack([frame.to_page(along, -above), frame.to_page(along[::-1], below)]))
+
+
+def frame_of(line: TextLine) -> LineFrame:
+    return LineFrame.along(line.baseline if has_baseline(line) else _axis(line.outline))
+
+
+def cut_line(page: Image.Image, line: TextLine) -> Crop:
+    """A line without `heights` is as large as its outline, and is masked by it."""
+    is_measured = line.heights is not None and has_baseline(line)
+    if not is_measured and len(line.outline) < 3:
+        raise ImageError(f"line {line.id} has neither a polygon nor a box")
+    frame = frame_of(line)
+    polygon = None
+    if line.heights and is_measured:
+        above, below = line.heights
+        extent = frame.knots[0, 0], -above, frame.knots[0, -1], below
+    else:
+        polygon = frame.from_page(np.clip(line.outline, 0, page.size))
+        extent = (*polygon.min(axis=0), *polygon.max(axis=0))
+    left, top, right, bottom = extent = tuple(map(float, np.round(extent)))  # type: ignore[assignment]
+    if right <= left or bottom <= top or right - left + bottom - top > 2 * sum(page.size):
+        raise ImageError(f"line {line.id} covers no part of the page")
+    shrink = max(int(bottom - top) // LEAST_ROWS, 1)
+    image = _resampled(page, frame, extent, shrink)
+    if polygon is not None:
+        mask = Image.new("L", image.size)
+        ImageDraw.Draw(mask).polygon(((polygon - (left, top)) / shrink).ravel().tolist(), fill=255)
+        image = Image.composite(image, Image.new(image.mode, image.size, paper(image, mask)), mask)
+    return Crop(image, frame, extent)
+
+
+def _resampled(
+    page: Image.Image, frame: LineFrame, extent: tuple[float, float, float, float], shrink: int
+) -> Image.Image:
+    left, top, right, bottom = extent
+    size = max(round((right - left) / shrink), 1), round((bottom - top) / shrink)
+    columns = np.unique(((frame.stations(left, right) - left) / (right - left) * size[0]).round())
+    along = left + columns * ((right - left) / size[0])
+    upper, lower = frame.to_page(along, top), frame.to_page(along, bottom)
+    corners = np.vstack([upper, lower])
+    low = np.floor(corners.min(axis=0) + 0.01).clip(0, page.size).astype(int)
+    high = np.ceil(corners.max(axis=0) - 0.01).clip(0, page.size).astype(int)
+    if (high <= low).any():
+        raise ImageError("the line covers no part of the page")
+    part = page.crop((*low.tolist(), *high.tolist())).reduce(shrink)
+    if frame.axes[0, 0] == 1 and part.size == size and not frame.knots[1].any():
+        return part
+    quads = (np.hstack([upper[:-1], lower[:-1], lower[1:], upper[1:]]) - np.tile(low, 4)) / shrink
+    boxes = [(int(a), 0, int(b), size[1]) for a, b in zip(columns, columns[1:], strict=False)]
+    mesh = list(zip(boxes, quads.tolist(), strict=True))
+    # Small type has no sharpness to spare, and large type no need of the slower filter.
+    blend = Image.Resampling.BICUBIC if size[1] < 24 else Image.Resampling.BILINEAR
+    return part.transform(size, Image.Transform.MESH, mesh, blend, fillcolor=paper(part))
+
+
+def paper(image: Image.Image, mask: Image.Image | None = None) -> tuple[int, ...]:
+    """The median colour. Any other filling would draw an edge."""
+    counts = np.array(image.histogram(mask)).reshape(-1, 256).cumsum(axis=1)
+    return tuple(int(np.searchsorted(band, band[-1] / 2)) for band in counts)
+
+
+def _axis(outline: Points) -> Points:
+    """The direction in which a long outline is thinnest; level for any other."""
+    points = np.array(outline)
+    angles = np.radians(np.arange(-30, 30.1, 0.25))
+    thickness = np.ptp(points @ np.stack([-np.sin(angles), np.cos(angles)]), axis=0)
+    best, (width, height) = thickness.argmin(), np.ptp(points, axis=0)
+    is_sloping = width > ELONGATED * thickness[best] and thickness[best] < 0.9 * height
+    angle = angles[best] if is_sloping else 0
+    return (0, 0), (10 * math.cos(angle), 10 * math.sin(angle))

@@ -1,0 +1,136 @@
+"""What the finder's network marks on a page: drawn from lines to train it, and traced into lines."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+Maps = NDArray[np.float32]
+"""[channel, row, column], with one cell for each `CELL` of the page."""
+
+CELL = (2, 4)
+"""Rows and columns of pixels."""
+BAND, ABOVE, BELOW, UPSIDE_DOWN, SIDEWAYS = range(5)
+"""The log-odds of a line's band; there, the logs of its heights, and the log-odds that it hangs
+upside down; and the log-odds of a band that runs up or down the page."""
+CHANNELS = 5
+BAND_SPAN = (0.08, 0.42)
+"""Where the band lies, in shares of the height above the baseline: inside the small letters."""
+USUAL_HEIGHTS = np.array([12.0, 4.0])
+"""The heights whose logs are given as 0."""
+
+SURE = 0.7
+"""A band needs this probability somewhere, and then reaches as far as it has `LIKELY`."""
+LIKELY = 0.4
+
+
+class Trace(NamedTuple):
+    """A line as plain geometry. Its baseline runs from left to right."""
+
+    baseline: NDArray[np.float64]
+    """[points, 2]."""
+    above: float
+    below: float
+
+    @property
+    def height(self) -> float:
+        return self.above + self.below
+
+    @property
+    def length(self) -> float:
+        return float(self.baseline[-1, 0] - self.baseline[0, 0])
+
+    @property
+    def slope(self) -> float:
+        return float(self.baseline[-1, 1] - self.baseline[0, 1]) / self.length
+
+    def row_at(self, column: float) -> float:
+        return float(np.interp(column, *self.baseline.T))
+
+    def scaled(self, factor: float) -> "Trace":
+        return Trace(self.baseline * factor, self.above * factor, self.below * factor)
+
+
+def draw_bands(traces: Sequence[Trace], shape: tuple[int, int]) -> tuple[Maps, Maps]:
+    """At 2 x 2 pixels: the band's cover and the logs of the heights; and a weight for the band.
+
+    The weight is higher where a wrong cell would join two columns or lose a short line.
+    """
+    rows, columns = shape[0] // 2, shape[1] // 2
+    maps, weight = np.zeros((3, rows, columns), np.float32), np.ones((rows, columns), np.float32)
+    for trace in traces:
+        x, y = trace.baseline.T / 2
+        reach = trace.above / 2
+        first, last = max(int(x[0] - reach), 0), min(math.ceil(x[-1] + reach), columns)
+        top, bottom = max(int(y.min() - reach), 0), min(int(y.max()) + 1, rows)
+        if first >= last or top >= bottom:
+            continue
+        across, down = np.arange(first, last), np.arange(top, bottom)[:, None]
+        low, high = (np.interp(across + 0.5, x, y) - share * reach for share in BAND_SPAN)
+        cover = (np.minimum(down + 1, low) - np.maximum(down, high)).clip(0, 1)
+        within = (np.minimum(across + 1, x[-1]) - np.maximum(across, x[0])).clip(0, 1)
+        near_an_end = np.minimum(np.abs(across - x[0]), np.abs(across - x[-1])) < 1.5 * reach
+        weight[top:bottom, first:last][(cover > 0) & near_an_end] = 3
+        cover *= within
+        part = maps[:, top:bottom, first:last]
+        np.maximum(part[BAND], cover, out=part[BAND])
+        logs = np.log(np.array([trace.above, trace.below]) / USUAL_HEIGHTS)
+        part[ABOVE][cover > 0], part[BELOW][cover > 0] = logs
+    return maps, weight
+
+
+def probability(log_odds: Maps) -> Maps:
+    return (1 + np.tanh(log_odds / 2)) / 2
+
+
+def trace_lines(maps: Maps) -> list[Trace]:
+    """Each connected piece of band is a line."""
+    import cc3d
+
+    labels = cc3d.connected_components(maps[BAND] > math.log(LIKELY / (1 - LIKELY)), connectivity=4)
+    cells = np.flatnonzero(labels)
+    cells = cells[labels.ravel()[cells].argsort(kind="stable")]
+    rows, columns = np.divmod(cells, labels.shape[1])
+    values = maps.reshape(CHANNELS, -1)[: BELOW + 1, cells]
+    values[BAND] = probability(values[BAND])
+    table = np.vstack([values, rows, columns])
+    pieces = np.split(table, np.flatnonzero(np.diff(labels.ravel()[cells])) + 1, axis=1)
+    sure = [piece for piece in pieces if piece.size and piece[BAND].max() >= SURE]
+    return [_traced(line) for piece in sure for line in _untangled(piece)]
+
+
+def _untangled(piece: NDArray[np.float64], level: float = LIKELY) -> list[NDArray[np.float64]]:
+    """Bands of crowded lines can touch. They come apart where only surer cells are kept."""
+    import cc3d
+
+    rows, columns = (piece[-2:] - piece[-2:].min(axis=1, keepdims=True)).astype(np.intp)
+    grid = np.zeros((rows.max() + 2, columns.max() + 1), bool)
+    grid[rows + 1, columns] = True
+    stacked = np.count_nonzero((grid[1:] > grid[:-1]).sum(axis=0) > 1)
+    above = USUAL_HEIGHTS[0] * math.exp(piece[ABOVE].mean())
+    if stacked * CELL[1] < 2 * above or level > 0.85:
+        return [piece]
+    level += 0.12
+    grid[rows + 1, columns] = piece[BAND] > level
+    labels = cc3d.connected_components(grid, connectivity=4)[rows + 1, columns]
+    parts = [piece[:, labels == label] for label in range(1, labels.max() + 1)]
+    long = [part for part in parts if np.ptp(part[-1]) * CELL[1] > above]
+    return [line for part in long for line in _untangled(part, level)] or [piece]
+
+
+def _traced(piece: NDArray[np.float64]) -> Trace:
+    chance, _, _, rows, columns = piece
+    above, below = np.exp(piece[ABOVE : BELOW + 1] @ chance / chance.sum()) * USUAL_HEIGHTS
+    left, right = columns.min() * CELL[1], (columns.max() + 1) * CELL[1]
+    lengths = (right - left) / (above + below)
+    degree = 0 if lengths < 2.5 else 1 if lengths < 8 else min(int(lengths / 8) + 1, 4)
+    place = (columns + 0.5) * CELL[1]
+    powers = np.vander((place - left) / (right - left) * 2 - 1, degree + 1)
+    weighted = powers.T * chance
+    curve = np.linalg.solve(weighted @ powers + 1e-6 * np.eye(degree + 1), weighted @ rows)
+    along = np.linspace(-1, 1, 2 if degree < 2 else 2 * degree + 1)
+    y = (np.polyval(curve, along) + 0.5) * CELL[0] + above * sum(BAND_SPAN) / 2
+    x = left + (along + 1) / 2 * (right - left)
+    return Trace(np.stack([x, y], axis=1), float(above), float(below))
