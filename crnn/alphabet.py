@@ -1,16 +1,19 @@
 """The symbols that a model can write, and their integer labels."""
 
+import operator
+import os
 import re
 import string
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
 
 from crnn.errors import CrnnError
 from crnn.files import read_text
 from crnn.records import Record
+from crnn.text import TextRules
 
 BLANK = 0
 
@@ -27,7 +30,8 @@ NAMED = {
 SPACE_TOKENS = ("<space>", "<SPACE>", "<sp>")
 """How PyLaia and Kaldi tables spell a space."""
 _RESERVED_TOKENS = ("<ctc>", "<blank>", "<eps>", "<unk>", "<dummy>")
-_NUMBERED = re.compile(r"(\S+)[ \t]+(\d+)\s*")
+_TOKEN = re.compile(r"</?[A-Za-z]+>")
+_NUMBERED = re.compile(r"\s*(\S+)[ \t]+(\d+)\s*")
 
 
 def describe_symbol(symbol: str) -> str:
@@ -65,20 +69,32 @@ class Alphabet(Record, frozen=True, dict=True):
         return Alphabet(NAMED[name])
 
     @staticmethod
-    def from_file(path: str | Path, encoding: str = "utf-8") -> "Alphabet":
-        """From one line of symbols, one symbol a line, or PyLaia's `symbol number` table.
+    def named_or_file(
+        name: str | Path, encoding: str = "utf-8", rules: TextRules | None = None
+    ) -> "Alphabet":
+        """Give the labels' `rules` wherever labels are to be written in it."""
+        if isinstance(name, str) and name in NAMED:
+            return _without_repeats(NAMED[name] + (_under(rules, NAMED[name]) if rules else ""))
+        if not os.path.exists(name):
+            raise CrnnError(f"the alphabet {name} is no file, and none of {', '.join(NAMED)}")
+        return Alphabet.from_file(name, encoding, rules)
 
-        The file's order is kept, and a repeated symbol stays where it first stands.
+    @staticmethod
+    def from_file(
+        path: str | Path, encoding: str = "utf-8", rules: TextRules | None = None
+    ) -> "Alphabet":
+        """From rows of symbols, or PyLaia's `symbol number` table.
+
+        The file's order is kept, and a repeated symbol stays where it first stands. With `rules`,
+        each symbol becomes what it would in a label.
         """
         lines = enumerate(read_text(path, encoding).split("\n"), start=1)
         rows = {number: line for number, line in lines if line}
-        if not rows:
+        tokens = _tokens(rows) if len(rows) > 1 else list(rows.items())
+        symbols = "".join(_symbols(token, f"{path}:{row}", rules) for row, token in tokens)
+        if not symbols:
             raise CrnnError(f"{path} has no symbols")
-        if len(rows) == 1:
-            symbols = unicodedata.normalize("NFC", *rows.values())
-        else:
-            symbols = "".join(_symbol(token, f"{path}:{row}") for row, token in _tokens(rows))
-        return Alphabet("".join(dict.fromkeys(symbols)))
+        return _without_repeats(_under(rules, symbols) if rules else symbols)
 
     @property
     def classes(self) -> int:
@@ -104,23 +120,42 @@ class Alphabet(Record, frozen=True, dict=True):
         return "".join([self.symbols[label - 1] for label in labels if label != BLANK])
 
 
+def frames_needed(symbols: Sequence[object]) -> int:
+    """CTC needs one for each symbol, and a blank between two that are equal."""
+    return len(symbols) + sum(map(operator.eq, symbols, symbols[1:]))
+
+
+def _without_repeats(symbols: str) -> Alphabet:
+    return Alphabet("".join(dict.fromkeys(symbols)))
+
+
+def _under(rules: TextRules, symbols: str) -> str:
+    return "".join(rules.apply(symbol) or " " for symbol in symbols)
+
+
 def _tokens(rows: dict[int, str]) -> list[tuple[int, str]]:
     """Each token with its line, in the order of their labels."""
     table = {row: match for row, line in rows.items() if (match := _NUMBERED.fullmatch(line))}
-    if len(table) < sum(not line.isspace() for line in rows.values()) or not table:
-        return [(row, line.strip(" \t") or " ") for row, line in rows.items()]
-    return [(row, table[row][1]) for row in sorted(table, key=lambda row: int(table[row][2]))]
+    if 2 * len(table) <= sum(not line.isspace() for line in rows.values()):
+        return [(row, _unpadded(line)) for row, line in rows.items()]
+    numbered = [(row, table[row][1]) for row in sorted(table, key=lambda row: int(table[row][2]))]
+    # A table's title or header is left out. A symbol that was added without a number is not.
+    others = ((row, line.strip()) for row, line in rows.items() if row not in table)
+    return numbered + [(row, token) for row, token in others if token and row > min(table)]
 
 
-def _symbol(token: str, place: str) -> str:
+def _unpadded(line: str) -> str:
+    """In a row of many symbols, a space is one of them."""
+    token = line.strip(" \t")
+    return line.strip("\t") if len(token) > 4 and not _TOKEN.fullmatch(token) else token or " "
+
+
+def _symbols(token: str, place: str, rules: TextRules | None) -> str:
     if token in SPACE_TOKENS:
         return " "
     if token.lower() in _RESERVED_TOKENS:
         return ""
-    symbol = token if len(token) == 1 else unicodedata.normalize("NFC", token)
-    if len(symbol) > 1:
-        raise CrnnError(
-            f"{place}: {token[:40]!r} is {len(symbol)} symbols; "
-            "write one symbol a line, or all of them on a single line"
-        )
-    return symbol
+    if _TOKEN.fullmatch(token):
+        raise CrnnError(f"{place}: {token} is no symbol; remove it, or write a space as <space>")
+    is_composed = len(token) > 1 and (rules is None or rules.normalization != "none")
+    return unicodedata.normalize("NFC", token) if is_composed else token

@@ -49,9 +49,23 @@ def test_files(tmp_path, content):
     assert Alphabet.from_file(write(tmp_path, {"a": content}) / "a").symbols == "0é #"
 
 
-def test_a_line_of_several_symbols_is_named(tmp_path):
-    with pytest.raises(CrnnError, match="a:3: 'ch' is 2 symbols"):
-        Alphabet.from_file(write(tmp_path, {"a": "a\n\nch\n"}) / "a")
+def test_a_row_of_several_code_points_adds_each(tmp_path):
+    write(tmp_path, {"a": "a\n\nch\n🇫🇷\n01234 \n", "b": "a\n<pad>\n"})
+    assert Alphabet.from_file(tmp_path / "a").symbols == "ach🇫🇷01234 "
+    with pytest.raises(CrnnError, match="b:2: <pad> is no symbol"):
+        Alphabet.from_file(tmp_path / "b")
+
+
+@pytest.mark.parametrize("separator", ["", "\n"])
+@pytest.mark.parametrize("normalization", ["NFC", "NFD", "NFKC", "none"])
+@pytest.mark.parametrize("fold_case", [False, True])
+def test_an_alphabet_follows_the_labels_rules(tmp_path, separator, normalization, fold_case):
+    rules = TextRules(normalization, fold_case=fold_case)
+    symbols = ["\u095b", "É", "\u00a0", "ﬁ", "o\u0308", "\u212b"]
+    path = write(tmp_path, {"a": separator.join(symbols)}) / "a"
+    alphabet = Alphabet.named_or_file(path, rules=rules)
+    assert set(alphabet.symbols) == set(rules.apply("".join(symbols)))
+    assert not Alphabet.named_or_file("latin", rules=rules).unknown(rules.apply("Éő…"))
 
 
 def test_public_files(shared_data):

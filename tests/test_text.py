@@ -3,7 +3,7 @@ from bidi import get_display
 from hypothesis import given
 from hypothesis import strategies as st
 
-from crnn.text import TextRules, direction_of, logical_order, to_display, to_logical
+from crnn.text import TextRules, _levels, direction_of, logical_order, to_display, to_logical
 
 HEBREW = ["שָׁלוֹם", "אב", "גד,", "(הו)"]
 ARABIC = ["عَنْ", "می\u200cرود", "سل،", "(من)", "«من»"]
@@ -67,3 +67,9 @@ def test_public_arabic_comes_back(shared_data):
     texts = [TextRules().apply(file.read_text(encoding="utf-8")) for file in files]
     assert len(texts) == 1800
     assert [to_logical(to_display(text, "rtl"), "rtl") for text in texts] == texts
+
+
+def test_python_bidi_still_reports_a_level_for_each_byte():
+    """Its report is no promised interface. These levels follow from Unicode's annex 9."""
+    assert _levels("aé אב 12𐤀", "ltr") == [0, 0, 0, 1, 1, 1, 2, 2, 1]
+    assert _levels("א ab", "rtl") == [1, 1, 2, 2]

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import msgspec
 from tqdm import tqdm
 
-from crnn.alphabet import NAMED, Alphabet, describe_symbol
+from crnn.alphabet import Alphabet, describe_symbol
 from crnn.cli.dataset_options import tell_notes
 from crnn.data.checks import check_labels
 from crnn.data.dataset import Dataset, read_dataset
@@ -61,10 +61,8 @@ def spec_from(args: argparse.Namespace, samples: Sequence[Sample]) -> ModelSpec:
     labels = check_labels(samples, TextRules())
     if args.alphabet is None:
         alphabet = labels.alphabet if labels.symbols else Alphabet.named("ascii")
-    elif args.alphabet in NAMED:
-        alphabet = Alphabet.named(args.alphabet)
     else:
-        alphabet = Alphabet.from_file(args.alphabet, args.encoding)
+        alphabet = Alphabet.named_or_file(args.alphabet, args.encoding, TextRules())
     model = read_preset("model", "small", ModelConfig)
     room = model.frames_per_symbol
     stretch = choose_stretch(labels.usable, model.image, model.network.frames, room)

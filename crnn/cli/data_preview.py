@@ -4,7 +4,7 @@ import argparse
 
 from crnn.cli.data_check import spec_from
 from crnn.cli.dataset_options import dataset_from, tell_skipped
-from crnn.data.contact_sheet import Exhibit, contact_sheet
+from crnn.data.contact_sheet import Tile, contact_sheet
 from crnn.data.examples import some_of, to_example
 from crnn.data.sample import Skipped
 from crnn.errors import CrnnError, tell
@@ -38,8 +38,8 @@ def preview(args: argparse.Namespace) -> None:
         versions.append(augment_lines(lines, args.augment, args.seed))
     labels = [spec.text.apply(sample.text) for sample in shown]
     with atomic_write(args.output) as file:
-        exhibits = list(map(Exhibit, labels, zip(*versions, strict=True)))
-        contact_sheet(exhibits).save(file, "PNG")
+        tiles = list(map(Tile, labels, zip(*versions, strict=True)))
+        contact_sheet(tiles).save(file, "PNG")
     for number, (sample, label) in enumerate(zip(shown, labels, strict=True), start=1):
         print(number, tsv_field(sample.id), tsv_field(label), sep="\t")
     tell(f"wrote {args.output}")

@@ -1,15 +1,16 @@
 """Progress bars, and working through a dataset under one."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import tee
-from typing import NoReturn, TypeVar
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, NoReturn, TypeVar
 
 from tqdm import tqdm
 
 from crnn.cli.dataset_options import tell_skipped
-from crnn.data.checks import overlong
-from crnn.data.sample import BAD_IMAGE, ImageSource, Sample, Skipped
-from crnn.errors import CrnnError, ImageError
+from crnn.data.sample import Sample, Skipped
+from crnn.errors import CrnnError
+
+if TYPE_CHECKING:
+    from crnn.evaluation.scoring import Reader
 
 Result = TypeVar("Result")
 
@@ -20,20 +21,18 @@ def progress(total: int, unit: str, shown: bool = True) -> "tqdm[NoReturn]":
 
 
 def read_samples(
-    samples: Sequence[Sample],
-    read: Callable[[Iterable[ImageSource]], Iterator[Result | ImageError]],
+    samples: Sequence[Sample], read: "Reader[Result]"
 ) -> Iterator[tuple[Sample, Result]]:
     """Each usable sample, with its result. The others are reported."""
+    from crnn.evaluation.scoring import with_results
+
     skipped = []
-    ahead, behind = tee(samples)
     with progress(len(samples), "line") as bar:
-        for sample, result in zip(behind, read(each.image for each in ahead), strict=True):
-            if isinstance(result, ImageError):
-                skipped.append(Skipped(sample.id, BAD_IMAGE, str(result)))
-            elif fault := overlong(sample):
-                skipped.append(fault)
+        for each in with_results(samples, read):
+            if isinstance(each, Skipped):
+                skipped.append(each)
             else:
-                yield sample, result
+                yield each
             bar.update()
     tell_skipped(skipped)
     if len(skipped) == len(samples):

@@ -9,6 +9,7 @@ import msgspec
 from crnn.alphabet import NAMED, Alphabet
 from crnn.data.synth.options import Style, SynthOptions
 from crnn.errors import ALL_DONE, CrnnError, tell
+from crnn.text import TextRules
 
 EXAMPLE = "crnn synth -o rendered/ --count 500 --corpus novel.txt --fonts system"
 
@@ -77,7 +78,4 @@ def _options(args: argparse.Namespace) -> SynthOptions:
 def _symbols(args: argparse.Namespace) -> str | None:
     if args.alphabet is None:
         return None
-    return (
-        NAMED.get(args.alphabet)
-        or Alphabet.from_file(args.alphabet, args.encoding or "utf-8").symbols
-    )
+    return Alphabet.named_or_file(args.alphabet, args.encoding or "utf-8", TextRules()).symbols

@@ -10,11 +10,11 @@ from crnn.cli.model_options import add_model_arguments, recognizer_from
 from crnn.cli.progress import read_samples
 from crnn.decoding.beam import DEFAULT_WIDTH, BeamDecoder
 from crnn.decoding.decoder import Decoder
-from crnn.decoding.language_model import LanguageModel, Weights
+from crnn.decoding.language_model import LanguageModel, LmWeights
 from crnn.decoding.tuning import tune
 from crnn.errors import ALL_DONE, tell
 from crnn.evaluation.counts import ErrorCounts
-from crnn.reading.recognizer import best
+from crnn.evaluation.scoring import score_readings, total_errors
 
 EXAMPLE = "crnn tune lines/val --model runs/mine --lm labels.arpa"
 
@@ -36,15 +36,13 @@ def run(args: argparse.Namespace) -> int:
     recognizer, dataset = recognizer_from(args), dataset_from(args)
     spec, count = recognizer.spec, min(len(dataset), MAX_LINES)
     samples = [dataset[index * len(dataset) // count] for index in range(count)]
-    read = list(read_samples(samples, recognizer.emissions))
-    lines = [emissions for _, emissions in read]
-    labels = [spec.text.apply(sample.text) for sample, _ in read]
+    usable, lines = zip(*read_samples(samples, recognizer.emissions), strict=True)
 
     def errors(decoder: Decoder) -> ErrorCounts:
-        texts = (spec.text.apply(best(readings).text) for readings in decoder.decode_many(lines))
-        return sum(map(ErrorCounts.of, labels, texts), ErrorCounts())
+        read = zip(usable, decoder.decode_many(lines), strict=True)
+        return total_errors(score_readings(read, spec.text.apply))
 
-    def beam(weights: Weights) -> Decoder:
+    def beam(weights: LmWeights) -> Decoder:
         return BeamDecoder(
             spec.alphabet,
             args.beam_width,

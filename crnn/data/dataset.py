@@ -9,9 +9,9 @@ from pathlib import Path
 
 from crnn.data.corrections import Correction, read_corrections
 from crnn.data.formats import FORMATS
+from crnn.data.formats.context import ReadContext
 from crnn.data.formats.discovery import Database, Found, discover
 from crnn.data.formats.lmdb import read_lmdb
-from crnn.data.formats.reading import Reading
 from crnn.data.sample import Sample, Skipped
 from crnn.data.skipped import summarise
 from crnn.data.table import SampleTable
@@ -64,7 +64,7 @@ def read_dataset(
     _check_arguments(given, format, encoding)
     places = list(dict.fromkeys(os.path.abspath(os.path.expanduser(path)) for path in given))
     root = _common_folder(places)
-    reading = Reading(format, encoding)
+    context = ReadContext(format, encoding)
     parts: list[Sequence[Sample]] = []
     skipped: list[Skipped] = []
 
@@ -79,13 +79,13 @@ def read_dataset(
                 parts.append(samples)
                 skipped.extend(unusable)
 
-    for _, rows in itertools.groupby(discover(places, reading), lambda row: type(row) is Database):
+    for _, rows in itertools.groupby(discover(places, context), lambda row: type(row) is Database):
         parts.append(SampleTable(listed(rows)))
     if not any(parts):
         cause = f":\n{summarise(skipped)}" if skipped else ""
         raise CrnnError(f"{', '.join(map(str, given[:3]))} has no usable samples{cause}")
     laid_over = read_corrections(corrections, itertools.chain(*parts)) if corrections else {}
-    return Dataset(parts, skipped, reading.notes, laid_over)
+    return Dataset(parts, skipped, context.notes, laid_over)
 
 
 def _check_arguments(paths: list[str | Path], format: str, encoding: str) -> None:

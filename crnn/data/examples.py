@@ -9,6 +9,7 @@ from typing import NamedTuple
 import msgspec
 from PIL import Image
 
+from crnn.alphabet import frames_needed
 from crnn.data.checks import checked_label, skip
 from crnn.data.sample import BAD_IMAGE, TOO_FEW_FRAMES, Sample, Skipped
 from crnn.errors import ImageError
@@ -44,11 +45,6 @@ def to_example(
         cause = f"the label needs {needed} frames and the image gives {available}"
         return skip(sample, TOO_FEW_FRAMES, cause)
     return Example(line, spec.alphabet.encode(shown))
-
-
-def frames_needed(symbols: Sequence[object]) -> int:
-    """One for each symbol, and a blank between two that are equal."""
-    return len(symbols) + sum(map(operator.eq, symbols, symbols[1:]))
 
 
 def choose_stretch(

@@ -9,14 +9,14 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from crnn.data.examples import to_example
-from crnn.data.parallel import map_in_threads
 from crnn.data.sample import BAD_IMAGE, Sample, Skipped
 from crnn.errors import ImageError
+from crnn.parallel import map_in_threads
 from crnn.records import Record
 from crnn.spec import ModelSpec
 
 
-class Spread(Record, frozen=True):
+class SizeRange(Record, frozen=True):
     least: int
     median: int
     most: int
@@ -33,7 +33,7 @@ class Twins(Record, frozen=True):
 class Findings(Record, frozen=True):
     usable: int
     unusable: list[dict[str, str]]
-    sizes: dict[str, Spread]
+    sizes: dict[str, SizeRange]
     """Of the images in pixels, and of the labels in symbols."""
     symbols: dict[str, int]
     """The commonest first."""
@@ -84,7 +84,7 @@ def inspect(
     findings = Findings(
         usable=len(sizes["width"]),
         unusable=[row._asdict() for row in unusable],
-        sizes={name: _spread(values) for name, values in sizes.items() if values},
+        sizes={name: _size_range(values) for name, values in sizes.items() if values},
         symbols=dict(symbols.most_common()),
         duplicates=duplicates,
     )
@@ -103,5 +103,5 @@ def _look_at(sample: Sample, spec: ModelSpec) -> _Seen | Skipped:
     return _Seen(sample.id, spec.text.apply(sample.text), image.size, digest)
 
 
-def _spread(values: Sequence[int]) -> Spread:
-    return Spread(min(values), statistics.median_low(values), max(values))
+def _size_range(values: Sequence[int]) -> SizeRange:
+    return SizeRange(min(values), statistics.median_low(values), max(values))

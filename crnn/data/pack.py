@@ -8,12 +8,12 @@ from pathlib import Path
 
 import lmdb
 
+from crnn.data.encoded import encoded_bytes
 from crnn.data.formats.lmdb import COUNT_KEY, DATA_FILE, ID_KEY, IMAGE_KEY, LABEL_KEY
-from crnn.data.parallel import map_in_threads
 from crnn.data.sample import BAD_IMAGE, BAD_LABEL, Sample, Skipped
 from crnn.data.skipped import summarise
-from crnn.data.stored import stored_bytes
 from crnn.errors import CrnnError, ImageError
+from crnn.parallel import map_in_threads
 
 _ROWS_A_COMMIT = 1000
 _FIRST_MAP_SIZE = 1 << 24  # Windows allocates all of the map, so it starts small and doubles.
@@ -53,7 +53,7 @@ def _row(sample: Sample) -> _Row | Skipped:
     """Image files are copied as they are, once they have proved to decode."""
     try:
         image = sample.image.open()
-        if (data := stored_bytes(sample.image)) is None:
+        if (data := encoded_bytes(sample.image)) is None:
             image.save(buffer := io.BytesIO(), "PNG", compress_level=3)
             data = buffer.getvalue()
         return data, sample.text.encode(), os.fsencode(sample.id)

@@ -5,8 +5,8 @@ import random
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 
+from crnn.data.encoded import encoded_bytes
 from crnn.data.sample import Sample
-from crnn.data.stored import stored_bytes
 from crnn.data.views import without
 from crnn.errors import CrnnError, ImageError
 
@@ -54,7 +54,7 @@ def _whole_groups(
 
 def _content(sample: Sample) -> object:
     try:
-        data = stored_bytes(sample.image)
+        data = encoded_bytes(sample.image)
     except ImageError:
         data = None  # Reported when it is loaded.
     return hashlib.sha256(data).digest() if data else sample.image

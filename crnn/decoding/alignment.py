@@ -1,9 +1,9 @@
 """Where the symbols of a known text stand, and how probable the text is."""
 
-import itertools
 import math
 from dataclasses import replace
 
+from crnn.alphabet import frames_needed
 from crnn.decoding.decoder import as_emissions
 from crnn.decoding.transcriber import Transcriber
 from crnn.errors import CrnnError
@@ -25,7 +25,7 @@ def align(emissions: Emissions, text: str, spec: ModelSpec) -> Transcript:
     text = spec.text.apply(text)
     labels = spec.alphabet.encode(to_display(text, spec.direction))
     frames = len(line.log_probs)
-    needed = len(labels) + sum(a == b for a, b in itertools.pairwise(labels))
+    needed = frames_needed(labels)
     if needed > frames:
         raise CrnnError(f"the text needs {needed} frames and the image has {frames}")
     if frames * len(labels) > MAX_FRAMES_TIMES_SYMBOLS:

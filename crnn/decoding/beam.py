@@ -94,7 +94,9 @@ class BeamDecoder:
         readings = self._search.decode([line.log_probs for line in checked], self._threads)
         return list(map(self._transcripts, checked, readings))
 
-    def _transcripts(self, line: Emissions, readings: "list[_search.Reading]") -> list[Transcript]:
+    def _transcripts(
+        self, line: Emissions, readings: "list[_search.Hypothesis]"
+    ) -> list[Transcript]:
         if self._needs_review:
             readings = self._in_logical_order(readings)
         # A language model shares out anew the probability that the network gives these readings.
@@ -109,7 +111,7 @@ class BeamDecoder:
             for display, optical, language, marks in readings[: self._nbest]
         ]
 
-    def _in_logical_order(self, readings: "list[_search.Reading]") -> "list[_search.Reading]":
+    def _in_logical_order(self, readings: "list[_search.Hypothesis]") -> "list[_search.Hypothesis]":
         """Going from right to left, the search has met numbers and Latin words backwards."""
         reviewed = []
         for display, optical, language, marks in readings:

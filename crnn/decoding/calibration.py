@@ -16,7 +16,7 @@ LOWEST = np.array([0.05, 0.05, -100])
 HIGHEST = np.array([100, 100, 100])
 """Bounds on a curve's parameters. Positive slopes keep the ranking."""
 
-Outcome = tuple[float, bool]
+Verdict = tuple[float, bool]
 """A raw confidence, and whether the reading was right."""
 
 
@@ -30,7 +30,7 @@ def fit_calibration(transcripts: Sequence[Transcript], labels: Sequence[str]) ->
 
 def outcomes(
     transcripts: Sequence[Transcript], labels: Sequence[str]
-) -> tuple[list[Outcome], list[Outcome], list[Outcome]]:
+) -> tuple[list[Verdict], list[Verdict], list[Verdict]]:
     """Those of every symbol, every word and every line."""
     pairs = list(zip(transcripts, labels, strict=True))
     return (
@@ -40,13 +40,13 @@ def outcomes(
     )
 
 
-def _judge(spans: Sequence[Span], truth: Sequence[str]) -> Iterator[Outcome]:
+def _judge(spans: Sequence[Span], truth: Sequence[str]) -> Iterator[Verdict]:
     edits = Levenshtein.editops([span.text for span in spans], list(truth))
     wrong = {edit.src_pos for edit in edits if edit.tag != "insert"}
     return ((span.confidence, index not in wrong) for index, span in enumerate(spans))
 
 
-def _fit(examples: list[Outcome]) -> Curve:
+def _fit(examples: list[Verdict]) -> Curve:
     """Logistic regression by Newton's method, within the bounds."""
     if not examples:
         return Curve()

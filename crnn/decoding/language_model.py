@@ -23,14 +23,14 @@ _BARE_SPACE_TOKENS = ("▁", "|")
 """How SentencePiece and flashlight spell a space."""
 
 
-class Weights(NamedTuple):
+class LmWeights(NamedTuple):
     weight: float
     bonus: float
     """For each symbol under a character model, and for each word under a word model."""
 
 
-CHARACTER_WEIGHTS = Weights(0.4, 1.5)
-WORD_WEIGHTS = Weights(0.25, 1.5)
+CHARACTER_WEIGHTS = LmWeights(0.4, 1.5)
+WORD_WEIGHTS = LmWeights(0.25, 1.5)
 
 
 class LanguageModel:

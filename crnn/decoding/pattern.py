@@ -22,7 +22,7 @@ State = TypeVar("State", bound=Hashable)
 class _Group(NamedTuple):
     """Symbols that the automaton cannot tell apart."""
 
-    atoms: frozenset[str]
+    atoms: frozenset[re.Pattern[str]]
     goes_left: bool = False
     goes_right: bool = False
 
@@ -36,10 +36,10 @@ class _Run(NamedTuple):
 
 
 def compile_pattern(regex: Regex, alphabet: Alphabet, direction: Direction) -> _search.Pattern:
-    atoms = {atom: re.compile(atom, regex.compiled.flags) for atom in regex.atoms[1:]}
+    atoms = set(regex.atoms)
 
     def group_of(symbol: str) -> _Group:
-        matching = frozenset(atom for atom, test in atoms.items() if test.fullmatch(symbol))
+        matching = frozenset(atom for atom in atoms if atom.fullmatch(symbol))
         if direction == "ltr":
             return _Group(matching)
         goes_right = unicodedata.bidirectional(symbol) in ("L", "EN", "AN")
@@ -58,9 +58,7 @@ def compile_pattern(regex: Regex, alphabet: Alphabet, direction: Direction) -> _
         targets, finals = _explore(walk.start, list(ids), walk.onward, walk.is_final)
     needs = _distances(targets, finals)
     if 0 not in needs:
-        raise CrnnError(
-            f"--pattern '{regex.compiled.pattern}' matches no text in the model's alphabet"
-        )
+        raise CrnnError(f"--pattern '{regex.name}' matches no text in the model's alphabet")
     alive = [[[state for state in cell if state in needs] for cell in row] for row in targets]
     return _search.Pattern(labels, alive, [needs.get(state, 0) for state in range(len(alive))])
 

@@ -1,21 +1,27 @@
 """Labels beside predictions, and the error rates of a whole dataset."""
 
+import itertools
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Iterable
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from crnn.data.sample import Sample
+from crnn.data.checks import overlong
+from crnn.data.sample import BAD_IMAGE, ImageSource, Sample, Skipped
+from crnn.errors import ImageError
 from crnn.evaluation.counts import ErrorCounts
+from crnn.reading.recognizer import Recognizer, best
 from crnn.records import Record
 from crnn.results import Transcript
 
 RESAMPLES = 2000
 
 Interval = tuple[float, float]
+Result = TypeVar("Result")
+Reader = Callable[[Iterable[ImageSource]], Iterator[Result | ImageError]]
 
 
 class Scored(NamedTuple):
@@ -26,6 +32,8 @@ class Scored(NamedTuple):
     prediction: str
     confidence: float
     counts: ErrorCounts
+    has_reading: bool = True
+    """False where nothing fits the decoder's constraints, which counts as an empty reading."""
 
 
 class Summary(Record, frozen=True):
@@ -46,6 +54,39 @@ def score(sample: Sample, transcript: Transcript, normalize: Callable[[str], str
     label, prediction = normalize(sample.text), normalize(transcript.text)
     counts = ErrorCounts.of(label, prediction)
     return Scored(sample, label, prediction, transcript.confidence, counts)
+
+
+def with_results(
+    samples: Iterable[Sample], read: Reader[Result]
+) -> Iterator[tuple[Sample, Result] | Skipped]:
+    """Each sample with what `read` makes of its image, or the reason why it is of no use."""
+    ahead, behind = itertools.tee(samples)
+    for sample, result in zip(behind, read(each.image for each in ahead), strict=True):
+        if isinstance(result, ImageError):
+            yield Skipped(sample.id, BAD_IMAGE, str(result))
+        else:
+            yield overlong(sample) or (sample, result)
+
+
+def score_readings(
+    read: Iterable[tuple[Sample, list[Transcript]]], normalize: Callable[[str], str]
+) -> list[Scored]:
+    return [
+        score(sample, best(readings), normalize)._replace(has_reading=bool(readings))
+        for sample, readings in read
+    ]
+
+
+def total_errors(lines: Iterable[Scored]) -> ErrorCounts:
+    """Of the lines whose label has any text to compare."""
+    return sum((line.counts for line in lines if line.label), ErrorCounts())
+
+
+def read_and_score(recognizer: Recognizer, samples: Iterable[Sample]) -> list[Scored]:
+    """By the model's text rules, and without the samples that cannot be read."""
+    results = with_results(samples, recognizer.readings)
+    read = (each for each in results if not isinstance(each, Skipped))
+    return score_readings(read, recognizer.spec.text.apply)
 
 
 def scene_text(text: str) -> str:

@@ -10,7 +10,7 @@ from torch import Tensor
 from torch.utils.tensorboard import SummaryWriter
 from torchvision.transforms.functional import pil_to_tensor
 
-from crnn.data.contact_sheet import Exhibit, contact_sheet
+from crnn.data.contact_sheet import Tile, contact_sheet
 from crnn.training.module import Module
 
 SHOWN_LINES = 6
@@ -83,12 +83,12 @@ class Board(Callback):
         self._draw("val/worst", worst)
 
     def _draw(self, tag: str, indices: range | list[int]) -> None:
-        exhibits = []
+        tiles = []
         for index in indices[:SHOWN_LINES]:
             reference, reading = self._module.references[index], self._module.readings[index]
             pixels = reference.line.pixels
-            exhibits.append(Exhibit(reference.text, [pixels], reading.transcript.text))
-        sheet = pil_to_tensor(contact_sheet(exhibits, least_width=0))
+            tiles.append(Tile(reference.text, [pixels], reading.transcript.text))
+        sheet = pil_to_tensor(contact_sheet(tiles, least_width=0))
         self._writer.add_image(tag, sheet, self._progress.step)
 
     def _write(self, group: str, **values: float) -> None:

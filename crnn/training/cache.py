@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crnn.data.examples import to_example
-from crnn.data.parallel import map_in_threads
 from crnn.data.sample import Sample, Skipped
 from crnn.lines import Pixels
+from crnn.parallel import map_in_threads
 from crnn.spec import ModelSpec
 
 OVERHEAD_BYTES = 500

@@ -12,13 +12,13 @@ from crnn.alphabet import Alphabet
 from crnn.data.checks import check_labels
 from crnn.data.dataset import read_dataset
 from crnn.data.examples import choose_stretch, some_of
-from crnn.data.parallel import map_in_threads
 from crnn.data.sample import BAD_IMAGE, Sample, Skipped
 from crnn.data.skipped import require_most_usable
 from crnn.data.split import split
 from crnn.data.synth.dataset import SyntheticDataset
 from crnn.errors import CrnnError, ImageError
 from crnn.lines import Line, prepare
+from crnn.parallel import map_in_threads
 from crnn.spec import ModelSpec
 from crnn.text import TextRules, direction_of
 from crnn.training.cache import Cache

@@ -3,7 +3,7 @@ import json
 from PIL import Image
 
 from crnn.cli.main import main
-from crnn.decoding.language_model import Weights
+from crnn.decoding.language_model import LmWeights
 from crnn.decoding.tuning import tune
 from crnn.weights import write_weights
 from tests.decoding.oracles import write_character_model
@@ -14,11 +14,11 @@ def test_the_search_follows_a_ridge_to_its_lowest_point():
     def errors(at):
         return round(1000 * ((at.weight - 0.8) ** 2 + (at.bonus - 2 * at.weight - 0.5) ** 2))
 
-    assert tune(errors, Weights(0.3, 0.6)) == (0.8, 2.1)
+    assert tune(errors, LmWeights(0.3, 0.6)) == (0.8, 2.1)
 
 
 def test_ties_keep_the_defaults():
-    assert tune(lambda weights: 7, Weights(0.35, 0.75)) == (0.35, 0.75)
+    assert tune(lambda weights: 7, LmWeights(0.35, 0.75)) == (0.35, 0.75)
 
 
 def test_the_printed_options_give_the_printed_error_rate(tmp_path, capsys):

@@ -1,10 +1,13 @@
 import re
+from random import Random
 
 import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from crnn import Alphabet, BeamDecoder, CrnnError
+from crnn.data.synth.patterns import Pattern
+from crnn.patterns import NAMED
 from crnn.text import to_display
 from tests.decoding.oracles import (
     WIDE,
@@ -42,6 +45,7 @@ def check(pattern, symbols, direction):
 @example("^a+$|^1B$")
 @example(r"(?i)\Ab(?P<rest>A{1,3})\Z")
 @example("a|{}|{x}")
+@example("(?x) (?i: b (?#or) | A ) + (?-x:1 ?)  # comment")
 def test_a_wide_beam_gives_what_re_matches(pattern):
     check(pattern, "aB1-", "ltr")
 
@@ -82,6 +86,16 @@ def test_any_string_is_refused_or_means_what_it_means_to_re(pattern):
         assert not any(re.fullmatch(pattern, text) for text in texts)
     else:
         check(pattern, "a1-", "ltr")
+
+
+@pytest.mark.parametrize("name", NAMED)
+def test_a_named_pattern_reads_what_it_renders(name):
+    symbols = Alphabet.named("latin").symbols.replace("_", "")
+    decoder = BeamDecoder(Alphabet(symbols), pattern=name)
+    real = {"date": ["31.12.1999", "29 February 2024"], "amount": ["0.99", "-12.50"]}
+    drawn = [Pattern(name, symbols).line(Random(seed)) for seed in range(10)]
+    for text in drawn + real.get(name, []):
+        assert decoder(peaked("_".join(text), symbols))[0].text == text
 
 
 def test_a_pattern_with_an_exponential_deterministic_form_is_no_trouble():

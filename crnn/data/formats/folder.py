@@ -5,9 +5,9 @@ import os
 import re
 from collections.abc import Iterator
 
+from crnn.data.formats.context import ReadContext, Rows, format_option
 from crnn.data.formats.lists import LIST_FORMATS, LIST_SUFFIXES, lists_in_format, read_list
 from crnn.data.formats.pairs import is_label_name, pair_up, read_pairs, unpaired
-from crnn.data.formats.reading import Reading, Rows, format_option
 from crnn.data.formats.rows import NotLabelsError
 from crnn.data.pages import page_samples, read_page
 from crnn.data.sample import BAD_LABEL, Sample, Skipped
@@ -16,17 +16,17 @@ from crnn.errors import CrnnError
 _PROSE = re.compile(r"(readme|licen[cs]e|notes?|copying)\b", re.IGNORECASE)
 
 
-def read_labels(folder: str, images: list[str], others: list[str], reading: Reading) -> Rows:
+def read_labels(folder: str, images: list[str], others: list[str], context: ReadContext) -> Rows:
     """Gives nothing if the folder has no labels at all."""
-    pairs = pair_up(images, others) if reading.allows("pairs") else {}
+    pairs = pair_up(images, others) if context.allows("pairs") else {}
     paired = set(pairs.values())
     rest = [path for path in others if path not in paired]
-    sources, faults = _open_all(_label_files(rest, reading), reading)
+    sources, faults = _open_all(_label_files(rest, context), context)
     if faults and not sources and not pairs:
         raise next(iter(faults.values()))
     lists = [os.path.relpath(path, folder) for path in sources if not _is_xml(path)]
     if lists and len(sources) + bool(pairs) > 1:
-        reading.notes.append(f"{folder}: read {', '.join(lists)}; name one to read it alone")
+        context.notes.append(f"{folder}: read {', '.join(lists)}; name one to read it alone")
 
     # A plain .txt beside a page's XML is an export of the whole page, not the label of a line.
     pages = {_stem(path) for path in sources if _is_xml(path)}
@@ -36,7 +36,7 @@ def read_labels(folder: str, images: list[str], others: list[str], reading: Read
             for image, label in pairs.items()
             if is_label_name(label) or _stem(image) not in pages
         }
-    parts = [read_pairs(pairs, reading.encoding)] if pairs else []
+    parts = [read_pairs(pairs, context.encoding)] if pairs else []
     labelled = set(pairs)
     for row in _merged([*parts, *sources.values()]):
         if pairs and sources:
@@ -44,35 +44,37 @@ def read_labels(folder: str, images: list[str], others: list[str], reading: Read
         yield row
 
     yield from (Skipped(path, BAD_LABEL, str(error)) for path, error in faults.items())
-    if reading.allows("pairs"):
+    if context.allows("pairs"):
         unread = [path for path in rest if path not in sources and path not in faults]
         yield from map(unpaired, _stray_labels(unread, pairs))
     if pairs:
         yield from (unpaired(image) for image in images if image not in labelled)
 
 
-def read_label_file(path: str, reading: Reading) -> Rows:
-    if reading.format in ("page", "alto") or _is_xml(path):
+def read_label_file(path: str, context: ReadContext) -> Rows:
+    if context.format in ("page", "alto") or _is_xml(path):
         # Listed at once, so that a folder's XML trees are not all held together.
-        return iter(list(page_samples(read_page(path, reading.finder))))
-    return read_list(path, reading)
+        return iter(list(page_samples(read_page(path, context.finder))))
+    return read_list(path, context)
 
 
-def _label_files(paths: list[str], reading: Reading) -> list[str]:
+def _label_files(paths: list[str], context: ReadContext) -> list[str]:
     """The files that may hold labels, those nearest the top of the folder first."""
     paths = [path for path in paths if not is_label_name(path) and not _is_prose(path)]
-    found = list(filter(_is_xml, paths)) if reading.allows("page", "alto") else []
-    if reading.allows(*LIST_FORMATS):
+    found = list(filter(_is_xml, paths)) if context.allows("page", "alto") else []
+    if context.allows(*LIST_FORMATS):
         lists = [path for path in paths if path.lower().endswith(LIST_SUFFIXES)]
-        found += lists_in_format(lists, reading)
+        found += lists_in_format(lists, context)
     return sorted(found, key=lambda path: path.count(os.sep))
 
 
-def _open_all(paths: list[str], reading: Reading) -> tuple[dict[str, Rows], dict[str, CrnnError]]:
+def _open_all(
+    paths: list[str], context: ReadContext
+) -> tuple[dict[str, Rows], dict[str, CrnnError]]:
     sources, faults = {}, {}
     for path in paths:
         try:
-            sources[path] = read_label_file(path, reading)
+            sources[path] = read_label_file(path, context)
         except NotLabelsError:
             continue
         except CrnnError as error:

@@ -7,10 +7,10 @@ from collections.abc import Iterator
 
 from crnn.alphabet import SPACE_TOKENS
 from crnn.data.formats import spaced
+from crnn.data.formats.context import ReadContext, Rows, format_option
 from crnn.data.formats.delimited import delimited_rows, find_delimiter
 from crnn.data.formats.json_lists import json_rows
 from crnn.data.formats.locate import Locator
-from crnn.data.formats.reading import Reading, Rows, format_option
 from crnn.data.formats.rows import HEAD_ROWS, NotLabelsError, Row, head_lines, most
 from crnn.data.sample import NO_IMAGE, NO_LABEL, ImageFile, Sample, Skipped
 from crnn.errors import CrnnError
@@ -32,10 +32,10 @@ _FILE_NAME = re.compile(r"\S+\.[A-Za-z]{2,4}")
 _BOXES = re.compile(r'\[\{"(transcription|points)"')
 
 
-def read_list(path: str, reading: Reading) -> Rows:
+def read_list(path: str, context: ReadContext) -> Rows:
     """Raises at once if the file is not a list; its rows are then read as they are asked for."""
-    text = read_text(path, reading.encoding)
-    format = _recognise(path, text) if reading.format == "auto" else reading.format
+    text = read_text(path, context.encoding)
+    format = _recognise(path, text) if context.format == "auto" else context.format
     rows = _rows(path, text, format)
     head = list(itertools.islice(rows, HEAD_ROWS))
     if any(row.text and _BOXES.match(row.text) for row in head):
@@ -45,7 +45,7 @@ def read_list(path: str, reading: Reading) -> Rows:
     judged = body if has_suffixes else head
     if not any(row.text for row in judged):
         raise NotLabelsError(f"{path} has no rows with an image's name and a label")
-    locate = reading.finder.locator(path, [row.name for row in judged if row.name])
+    locate = context.finder.locator(path, [row.name for row in judged if row.name])
     if not has_suffixes and not any(locate(row.name) for row in head):
         raise NotLabelsError(f"{path} names no image that is in or below its folder")
     if has_suffixes and not format.startswith("json"):
@@ -54,16 +54,16 @@ def read_list(path: str, reading: Reading) -> Rows:
     return _samples(path, itertools.chain(head, rows), locate)
 
 
-def lists_in_format(paths: list[str], reading: Reading) -> list[str]:
+def lists_in_format(paths: list[str], context: ReadContext) -> list[str]:
     """The files that look like the format that was asked for; all, if none does."""
 
     def is_wanted(path: str) -> bool:
         try:
-            return _recognise(path, read_text(path, reading.encoding)) == reading.format
+            return _recognise(path, read_text(path, context.encoding)) == context.format
         except CrnnError:
             return True
 
-    return paths if reading.format == "auto" else list(filter(is_wanted, paths)) or paths
+    return paths if context.format == "auto" else list(filter(is_wanted, paths)) or paths
 
 
 def _samples(path: str, rows: Iterator[Row], locate: Locator) -> Rows:

@@ -5,7 +5,7 @@ from concurrent.futures import ProcessPoolExecutor
 import pytest
 
 from crnn.data.dataset import read_dataset
-from crnn.data.stored import stored_bytes
+from crnn.data.encoded import encoded_bytes
 from crnn.errors import CrnnError
 from tests.data.files import listed, png, write, write_lmdb
 
@@ -23,8 +23,8 @@ def test_rows(tmp_path, first):
 def test_workers_read_a_database_that_is_already_open(tmp_path, method):
     images = [sample.image for sample in read_dataset(write_lmdb(tmp_path, [b"a", b"b"]))]
     with ProcessPoolExecutor(1, multiprocessing.get_context(method)) as pool:
-        assert list(pool.map(stored_bytes, images)) == [png(1), png(2)]
-    assert stored_bytes(images[0]) == png(1)
+        assert list(pool.map(encoded_bytes, images)) == [png(1), png(2)]
+    assert encoded_bytes(images[0]) == png(1)
 
 
 def test_bad_labels_are_skipped_and_the_rest_keep_their_images(tmp_path):

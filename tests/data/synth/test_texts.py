@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from crnn import patterns
 from crnn.alphabet import NAMED
-from crnn.data.synth import patterns
 from crnn.data.synth.options import SynthOptions
 from crnn.data.synth.texts import Material, Texts
 from crnn.errors import CrnnError
@@ -94,7 +94,14 @@ def test_invented_lines_keep_to_any_alphabet(symbols, medium):
 
 
 @pytest.mark.parametrize(
-    "pattern", [*patterns.NAMED, r"^[A-C]{2}\d+(-[^a-z\s])?$", r"(?:ab|c\.)*\w\D\S.x", "é|€"]
+    "pattern",
+    [
+        *patterns.NAMED,
+        r"^[A-C]{2}\d+(-[^a-z\s])?$",
+        r"(?:ab|c\.)*\w\D\S.x",
+        "é|€",
+        r"(?x) (?i: [а-я\d] ) + # any case",
+    ],
 )
 def test_lines_match_their_pattern(pattern):
     drawn = lines(pattern=pattern)

@@ -7,7 +7,7 @@ from crnn.data.sample import ImageFile, ImageSource
 from crnn.errors import ImageError
 
 
-def stored_bytes(image: ImageSource) -> bytes | None:
+def encoded_bytes(image: ImageSource) -> bytes | None:
     """None for an image that has no file of its own, such as a line of a page."""
     if isinstance(image, LmdbImage):
         return image.encoded()

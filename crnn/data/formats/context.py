@@ -10,7 +10,7 @@ Rows = Iterator[Sample | Skipped]
 
 
 @dataclass(frozen=True)
-class Reading:
+class ReadContext:
     format: str
     encoding: str
     finder: ImageFinder = field(default_factory=ImageFinder)
