@@ -80,8 +80,8 @@ def parse_pattern(pattern: str) -> tuple[re.Pattern[str], Choice]:
     return compiled, _Parser(compiled.pattern).choice(compiled.flags & ~re.UNICODE, 0)
 
 
-def refuse(pattern: str, cause: str, position: int) -> NoReturn:
-    raise CrnnError(f"the pattern '{pattern}': {cause} at position {position}")
+def unsupported(pattern: str, cause: str, position: int) -> CrnnError:
+    return CrnnError(f"the pattern '{pattern}': {cause} at position {position}")
 
 
 class _Parser:
@@ -143,7 +143,7 @@ class _Parser:
         return match
 
     def _refuse(self, cause: str) -> NoReturn:
-        refuse(self._pattern, cause, self._at)
+        raise unsupported(self._pattern, cause, self._at)
 
 
 def _flags(letters: str) -> int:

@@ -4,13 +4,13 @@ Prints one JSON object a line. `start` and `end` are columns of the source image
 """
 
 import argparse
-import json
 
 from crnn.cli.dataset_options import add_dataset_arguments, dataset_from
 from crnn.cli.model_options import add_model_arguments, recognizer_from
 from crnn.cli.progress import read_samples
 from crnn.decoding.alignment import align
 from crnn.errors import ALL_DONE, SOME_FAILED, CrnnError, tell
+from crnn.files.rows import json_text
 
 EXAMPLE = "crnn align lines/val --model runs/mine > positions.jsonl"
 
@@ -30,7 +30,6 @@ def run(args: argparse.Namespace) -> int:
             tell(f"{sample.id}: cannot be aligned: {error}")
             continue
         row = {"id": sample.id} | transcript.to_json() | transcript.positions.to_json()
-        # A file name that is not UTF-8 can only be written with escapes.
-        print(json.dumps(row, ensure_ascii=not sample.id.isprintable(), separators=(",", ":")))
+        print(json_text(row))
         placed += 1
     return ALL_DONE if placed == len(dataset) else SOME_FAILED

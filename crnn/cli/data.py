@@ -5,8 +5,9 @@ import sys
 from pathlib import Path
 
 from crnn.cli.dataset_options import add_dataset_arguments, dataset_from, tell_skipped
+from crnn.cli.outputs import add_force_argument
 from crnn.errors import ALL_DONE, SOME_FAILED, tell
-from crnn.files import tsv_field
+from crnn.files.rows import tsv_row
 
 EXAMPLE = "crnn data check lines/train --val lines/val"
 
@@ -43,9 +44,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     preview.add_argument("--seed", type=int, default=0, help="picks other samples")
     _add_spec_arguments(preview)
+    add_force_argument(preview)
 
     pack = action("pack", "write the samples as an LMDB", "lines/train -o train.lmdb")
     pack.add_argument("-o", "--output", type=Path, required=True, metavar="FOLDER")
+    add_force_argument(pack)
 
 
 def _add_spec_arguments(parser: argparse.ArgumentParser) -> None:
@@ -56,8 +59,7 @@ def _add_spec_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     if args.action == "list":
-        rows = (f"{tsv_field(each.id)}\t{tsv_field(each.text)}\n" for each in dataset_from(args))
-        sys.stdout.writelines(rows)
+        sys.stdout.writelines(tsv_row((each.id, each.text)) for each in dataset_from(args))
         return ALL_DONE
     if args.action == "pack":
         return _pack(args)
@@ -76,7 +78,7 @@ def _pack(args: argparse.Namespace) -> int:
     from crnn.machine import thread_count
 
     samples = tqdm(dataset_from(args), unit=" samples", disable=None, leave=False)
-    count, skipped = pack(samples, args.output, thread_count())
+    count, skipped = pack(samples, args.output, thread_count(), args.force)
     tell_skipped(skipped)
     tell(f"wrote {count:,} samples to {args.output}")
     return ALL_DONE

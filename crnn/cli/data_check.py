@@ -1,7 +1,6 @@
 """`crnn data check`."""
 
 import argparse
-import json
 from collections.abc import Sequence
 
 import msgspec
@@ -16,6 +15,7 @@ from crnn.data.inspection import Findings, Inspection, Twins, inspect
 from crnn.data.sample import Sample, Skipped
 from crnn.data.skipped import summarise
 from crnn.files import tsv_field
+from crnn.files.rows import json_text
 from crnn.machine import thread_count
 from crnn.spec import ModelSpec
 from crnn.text import TextRules
@@ -42,7 +42,7 @@ def check(args: argparse.Namespace) -> bool:
     findings = {name: part.findings for name, part in parts.items()}
     if args.json:
         report = {**findings, "shared": shared, "unseen_symbols": unseen}
-        print(json.dumps(msgspec.to_builtins(report), ensure_ascii=False, indent=2))
+        print(json_text(msgspec.to_builtins(report), indent=2))
     else:
         for name, found in findings.items():
             print(f"[{name}]\n{_describe(found)}\n" if val else _describe(found))

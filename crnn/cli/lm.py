@@ -9,17 +9,17 @@ import re
 from pathlib import Path
 
 from crnn.cli.dataset_options import tell_skipped
-from crnn.cli.outputs import check_output
+from crnn.cli.outputs import add_force_argument, outputs_from
 from crnn.data.dataset import read_dataset
 from crnn.data.formats import FORMATS
 from crnn.decoding.kneser_ney import DEFAULT_ORDER, estimate_arpa
 from crnn.errors import ALL_DONE, CrnnError, tell
-from crnn.files import atomic_write, read_text
+from crnn.files import read_text
 from crnn.text import TextRules
 
 EXAMPLE = "crnn lm lines/train -o labels.arpa"
 
-_LABEL_FILES = (".tsv", ".csv", ".json", ".jsonl", ".xml", ".mdb")
+_LABEL_FILES = (".tsv", ".csv", ".json", ".jsonl", ".xml", ".mdb", ".parquet")
 _IMAGE_NAME = re.compile(r"\.(png|jpe?g|tiff?|bmp|webp|gif)\b", re.IGNORECASE)
 
 
@@ -37,17 +37,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add("--encoding", default="utf-8", help="default: %(default)s")
     add("--model", help="normalise the text as this model's labels were (default: NFC)")
+    add_force_argument(parser)
 
 
 def run(args: argparse.Namespace) -> int:
-    check_output(args.output, args.sources)
+    outputs = outputs_from(args)
+    outputs.check(args.output, "arpa")
     rules = _rules(args.model)
     lines = (line for path in args.sources for line in _lines(path, args.format, args.encoding))
     sentences = [rules.apply(" ".join(line.split())) for line in lines if line.strip()]
     if not sentences:
         raise CrnnError(f"{', '.join(map(str, args.sources[:3]))} has no text")
     pieces = map(str.encode, estimate_arpa(sentences, args.order))
-    with atomic_write(args.output) as file:
+    with outputs.open(args.output, "arpa") as file:
         if args.output.suffix.lower() == ".gz":
             with gzip.GzipFile("", "wb", compresslevel=4, fileobj=file, mtime=0) as packed:
                 packed.writelines(pieces)

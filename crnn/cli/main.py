@@ -1,6 +1,7 @@
 """Picks the subcommand. Only its own module is imported, which keeps start-up short."""
 
 import argparse
+import codecs
 import importlib
 import io
 import sys
@@ -29,11 +30,24 @@ EPILOG = """example:
 To train, see: python -m crnn.train --help"""
 
 
+def _bytes_or_escapes() -> str:
+    """An undecodable file name keeps its bytes, and any other lone surrogate is spelled out."""
+
+    def handle(error: UnicodeError) -> tuple[str | bytes, int]:
+        try:
+            return codecs.lookup_error("surrogateescape")(error)
+        except UnicodeError:
+            return codecs.backslashreplace_errors(error)
+
+    codecs.register_error("crnn", handle)
+    return "crnn"
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = list(sys.argv[1:] if argv is None else argv)
     if isinstance(sys.stdout, io.TextIOWrapper):
-        # Results are UTF-8 whatever the locale, and undecodable file names keep their bytes.
-        sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
+        # Results are UTF-8 whatever the locale.
+        sys.stdout.reconfigure(encoding="utf-8", errors=_bytes_or_escapes())
     layout = argparse.RawDescriptionHelpFormatter
     parser = argparse.ArgumentParser(prog="crnn", epilog=EPILOG, formatter_class=layout)
     commands = parser.add_subparsers(required=True, metavar="COMMAND")

@@ -7,6 +7,7 @@ from typing import get_args
 import msgspec
 
 from crnn.alphabet import NAMED, Alphabet
+from crnn.cli.outputs import add_force_argument
 from crnn.data.synth.options import Style, SynthOptions
 from crnn.errors import ALL_DONE, CrnnError, tell
 from crnn.text import TextRules
@@ -21,6 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--alphabet", help=f"{', '.join(NAMED)} or a file (default: the symbols of the text)"
     )
+    add_force_argument(parser)
     defaults = SynthOptions()
 
     def option(name: str, meaning: str, **details: object) -> None:
@@ -52,8 +54,8 @@ def run(args: argparse.Namespace) -> int:
     if args.count < 1:
         raise CrnnError(f"--count is {args.count} and must be at least 1")
     folder: Path = args.output
-    if folder.exists() and any(folder.iterdir()):
-        raise CrnnError(f"{folder} is not empty; choose a new folder")
+    if folder.exists() and any(folder.iterdir()) and not args.force:
+        raise CrnnError(f"{folder} is not empty; choose a new folder, or give --force")
     dataset = SyntheticDataset(_options(args), _symbols(args), args.seed, args.count)
     folder.mkdir(parents=True, exist_ok=True)
     for index, sample in enumerate(tqdm(dataset, unit="line", disable=None, leave=False)):

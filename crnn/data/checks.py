@@ -15,6 +15,7 @@ from crnn.data.sample import (
     Skipped,
 )
 from crnn.data.views import without
+from crnn.files.rows import is_text
 from crnn.text import Direction, TextRules, direction_of
 
 MAX_LABEL_LENGTH = 10_000
@@ -66,7 +67,7 @@ def checked_label(sample: Sample, rules: TextRules, alphabet: Alphabet | None) -
     label = rules.apply(sample.text)
     if not label:
         return skip(sample, EMPTY_LABEL, "there is no text")
-    if not label.isprintable() and label.encode(errors="replace").decode() != label:
+    if not is_text(label):
         return skip(sample, BAD_LABEL, "it holds bytes that are not text")
     if alphabet and (unknown := alphabet.unknown(label)):
         named = ", ".join(map(describe_symbol, unknown[:10]))

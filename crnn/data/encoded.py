@@ -3,13 +3,14 @@
 from pathlib import Path
 
 from crnn.data.formats.lmdb import LmdbImage
+from crnn.data.formats.parquet import ParquetImage
 from crnn.data.sample import ImageFile, ImageSource
 from crnn.errors import ImageError
 
 
 def encoded_bytes(image: ImageSource) -> bytes | None:
     """None for an image that has no file of its own, such as a line of a page."""
-    if isinstance(image, LmdbImage):
+    if isinstance(image, LmdbImage | ParquetImage):
         return image.encoded()
     if not isinstance(image, ImageFile) or image.page:
         return None

@@ -3,6 +3,7 @@
 import io
 import itertools
 import os
+import shutil
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -10,7 +11,7 @@ import lmdb
 
 from crnn.data.encoded import encoded_bytes
 from crnn.data.formats.lmdb import COUNT_KEY, DATA_FILE, ID_KEY, IMAGE_KEY, LABEL_KEY
-from crnn.data.sample import BAD_IMAGE, BAD_LABEL, Sample, Skipped
+from crnn.data.sample import BAD_IMAGE, Sample, Skipped
 from crnn.data.skipped import summarise
 from crnn.errors import CrnnError, ImageError
 from crnn.parallel import map_in_threads
@@ -21,13 +22,18 @@ _FIRST_MAP_SIZE = 1 << 24  # Windows allocates all of the map, so it starts smal
 _Row = tuple[bytes, bytes, bytes]
 
 
-def pack(samples: Iterable[Sample], folder: Path, threads: int = 1) -> tuple[int, list[Skipped]]:
+def pack(
+    samples: Iterable[Sample], folder: Path, threads: int = 1, force: bool = False
+) -> tuple[int, list[Skipped]]:
     """The number written, and the samples left out. The database appears only once it is whole."""
-    target = folder / DATA_FILE
-    if target.exists():
-        raise CrnnError(f"{folder} already holds a database; remove it or name another folder")
-    folder.mkdir(parents=True, exist_ok=True)
-    partial = folder / f".{DATA_FILE}.{os.getpid()}.partial"
+    target = Path(os.path.realpath(folder / DATA_FILE))
+    if folder.exists() and not folder.is_dir():
+        raise CrnnError(f"{folder} is a file; a database is written into a folder")
+    if target.exists() and not (force and target.is_file()):
+        # It may be the only copy of its lines, even if it was packed here.
+        raise CrnnError(f"{folder} already holds a database; name another folder, or give --force")
+    target.parent.mkdir(parents=True, exist_ok=True)
+    partial = target.with_name(f".{DATA_FILE}.{os.getpid()}.partial")
     skipped: list[Skipped] = []
 
     def rows() -> Iterator[_Row]:
@@ -41,6 +47,8 @@ def pack(samples: Iterable[Sample], folder: Path, threads: int = 1) -> tuple[int
         count = _write(partial, rows())
         if not count:
             raise CrnnError(f"no sample can be packed:\n{summarise(skipped)}")
+        if target.exists():
+            shutil.copymode(target, partial)
         partial.replace(target)
     except lmdb.Error as error:
         raise CrnnError(f"cannot write {target}: {error}") from error
@@ -59,8 +67,6 @@ def _row(sample: Sample) -> _Row | Skipped:
         return data, sample.text.encode(), os.fsencode(sample.id)
     except ImageError as error:
         return Skipped(sample.id, BAD_IMAGE, str(error))
-    except UnicodeEncodeError:
-        return Skipped(sample.id, BAD_LABEL, "it holds bytes that are not text")
 
 
 def _write(path: Path, rows: Iterator[_Row]) -> int:

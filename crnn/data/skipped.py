@@ -7,6 +7,7 @@ from pathlib import Path
 from crnn.data.sample import NO_LABEL, UNKNOWN_SYMBOL, Skipped
 from crnn.errors import CrnnError
 from crnn.files import atomic_write, tsv_field
+from crnn.files.rows import tsv_row
 
 
 def summarise(skipped: Iterable[Skipped], examples: int = 3) -> str:
@@ -40,5 +41,4 @@ def require_most_usable(usable: int, skipped: Sequence[Skipped], name: str = "th
 def write_skipped(path: Path, rows: Iterable[Skipped]) -> None:
     with atomic_write(path) as file:
         for row in (Skipped._fields, *rows):
-            line = "\t".join(map(tsv_field, row)) + "\n"
-            file.write(line.encode(errors="backslashreplace"))
+            file.write(tsv_row(row).encode(errors="backslashreplace"))

@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from crnn.errors import CrnnError
-from crnn.patterns import Anchor, Atom, Choice, Node, Repeat, Series, parse_pattern, refuse
+from crnn.patterns import Anchor, Atom, Choice, Node, Repeat, Series, parse_pattern, unsupported
 
 MAX_POSITIONS = 1000
 """The limit on a pattern's length, and on its atoms once counted repeats are written out."""
@@ -50,7 +50,9 @@ class Regex:
                 return _Part(frozenset().union(*firsts), frozenset().union(*lasts), any(optionals))
             case Repeat():
                 return self._repeat(*node)
-        refuse(self.name, "word boundaries and inner anchors are not supported", node.position)
+            case _:
+                cause = "word boundaries and inner anchors are not supported"
+                raise unsupported(self.name, cause, node.position)
 
     def _repeat(self, part: Node, least: int, most: int | None) -> _Part:
         positions = len(self.atoms)

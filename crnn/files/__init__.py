@@ -12,7 +12,12 @@ from typing import BinaryIO
 from crnn.errors import CrnnError
 
 
-def read_text(path: str | Path, encoding: str | None = None, key: str = "dataset.encoding") -> str:
+def read_text(
+    path: str | Path,
+    encoding: str | None = None,
+    key: str = "dataset.encoding",
+    errors: str = "strict",
+) -> str:
     """A user's text file, without its BOM and with every line ending as `\\n`.
 
     Give an `encoding` where the user can choose one, which in training they do with `key`.
@@ -23,7 +28,7 @@ def read_text(path: str | Path, encoding: str | None = None, key: str = "dataset
     encoding = encoding or "utf-8"
     try:
         with open(path, "rb", buffering=0) as file:
-            text = file.read().decode(encoding)
+            text = file.read().decode(encoding, errors)
     except OSError as error:
         raise CrnnError(f"cannot read {path}: {error.strerror or error}") from error
     except LookupError as error:
@@ -39,8 +44,8 @@ def read_text(path: str | Path, encoding: str | None = None, key: str = "dataset
 def walk_files(folder: str) -> Iterator[str]:
     """The files below a folder, sorted by path, apart from hidden ones.
 
-    Links are followed unless they loop. A folder that cannot be listed is given with a closing
-    separator, so that the caller can report it and go on.
+    Links are followed unless they loop. A folder that cannot be listed, or a link to a pipe or a
+    device, is given with a closing separator, so that the caller can say `why_unread` and go on.
     """
     pending: list[tuple[str, tuple[object, ...]]] = [(os.path.join(folder, ""), ())]
     while pending:
@@ -68,8 +73,16 @@ def _is_listed(entry: os.DirEntry[str]) -> bool:
 
 
 def _marked(entry: os.DirEntry[str]) -> str:
-    is_folder = os.path.isdir(entry) if entry.is_symlink() else entry.is_dir()
-    return entry.path + os.sep if is_folder else entry.path
+    if entry.is_symlink():
+        is_file = os.path.isfile(entry) or not os.path.exists(entry)
+    else:
+        is_file = entry.is_file()
+    return entry.path if is_file else entry.path + os.sep
+
+
+def why_unread(path: str) -> str:
+    """For a path that `walk_files` gave with a closing separator."""
+    return "the folder cannot be listed" if os.path.isdir(path) else "it is not an ordinary file"
 
 
 @contextmanager

@@ -78,7 +78,7 @@ def kind_of(path: str | Path) -> Kind | None:
     try:
         if not path.is_file():
             return None
-        if is_predicted_text(str(path)):
+        if path.suffix == ".txt" and is_predicted_text(str(path)):
             return "txt"
         with path.open("rb") as file:
             return _by_beginning(file) or _by_rows(file) or _by_seal(file)
@@ -97,7 +97,10 @@ def is_predicted_text(path: str) -> bool:
         return True
     folder, name = os.path.split(path)
     digests = _text_digests(folder)
-    return bool(digests) and _text_digest(name, Path(path).read_bytes()) in digests
+    try:
+        return bool(digests) and _text_digest(name, Path(path).read_bytes()) in digests
+    except OSError:
+        return False
 
 
 def note_predicted_text(path: Path, content: bytes) -> None:

@@ -124,7 +124,7 @@ class Outputs:
 
     def _check_replaceable(self, path: Path, kind: Kind, appending: bool) -> None:
         if _identity(path) in self._inputs:
-            cause = "is an input of this command"
+            cause = "is also an input"
         elif not path.stat().st_size or (appending and Table.is_begun(path, kind)):
             return
         elif _is_a_runs_model(Path(os.path.realpath(path))):

@@ -1,5 +1,6 @@
 """Rows of TSV and CSV that the datasets' reader gives back as the same strings."""
 
+import json
 import re
 from collections.abc import Iterable
 
@@ -9,6 +10,7 @@ PREDICTION_COLUMNS = ("path", "text", "confidence")
 QUOTED_CELL = r'"(?:[^"]|"")*+"'
 
 _FORMULA = re.compile(r"'*(?:[\t\r\n]|\s*[-=+@＝＋－＠])")
+_SURROGATE = re.compile("[\ud800-\udfff]")
 _BREAKS_A_ROW = re.compile(r"[\t\r\n]")
 
 
@@ -25,6 +27,19 @@ def tsv_row(cells: Iterable[str]) -> str:
 def csv_row(cells: Iterable[str]) -> str:
     """Quoted throughout, or a spreadsheet that splits at semicolons would find formulas inside."""
     return ",".join(_quoted("'" + cell if _FORMULA.match(cell) else cell) for cell in cells) + "\n"
+
+
+def json_text(value: object, indent: int | None = None) -> str:
+    """Readable JSON. Only a file name that is not UTF-8 needs escapes."""
+    text = json.dumps(
+        value, ensure_ascii=False, indent=indent, separators=None if indent else (",", ":")
+    )
+    return text.encode(errors="backslashreplace").decode()
+
+
+def is_text(text: str) -> bool:
+    """False for a lone surrogate: a byte that could not be decoded, or half of an escaped pair."""
+    return text.isascii() or not _SURROGATE.search(text)
 
 
 def without_formula_guard(cell: str) -> str:

@@ -2,6 +2,7 @@
 
 import io
 import zlib
+from xml.sax.saxutils import escape
 
 import lmdb
 import numpy as np
@@ -55,3 +56,18 @@ def listed(*paths, **options):
 
 def reasons(dataset):
     return sorted((row.id.replace("\\", "/"), row.reason) for row in dataset.skipped)
+
+
+def page_xml(image, texts, size=(120, 16)):
+    """PAGE XML whose lines, `l1` and so on, share the image's height. A text may be None."""
+    (width, height), lines = size, ""
+    for index, text in enumerate(texts):
+        top, bottom = (height * edge // len(texts) for edge in (index, index + 1))
+        reading = f"<TextEquiv><Unicode>{escape(text)}</Unicode></TextEquiv>" if text else ""
+        points = f"0,{top} {width},{top} {width},{bottom} 0,{bottom}"
+        lines += f'<TextLine id="l{index + 1}"><Coords points="{points}"/>{reading}</TextLine>\n'
+    return (
+        '<PcGts xmlns="http://schema.primaresearch.org/PAGE/gts/pagecontent/2019-07-15">'
+        f'<Page imageFilename="{image}" imageWidth="{width}" imageHeight="{height}">'
+        f'<TextRegion id="r">\n{lines}</TextRegion></Page></PcGts>\n'
+    )

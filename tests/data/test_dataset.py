@@ -47,7 +47,7 @@ def test_a_further_column_never_joins_a_corrected_label(mixed, tmp_path):
     name = read_dataset(mixed)[0].id
     write(tmp_path, {"empty.tsv": f"{name}\tA\t\n", "audit.tsv": f"{name}\ta\tA\t9.1\n"})
     assert read_dataset(mixed, corrections=tmp_path / "empty.tsv")[0].text == "A"
-    with pytest.raises(CrnnError, match=r"audit\.tsv:1 has more than two columns"):
+    with pytest.raises(CrnnError, match=r"audit\.tsv has 4 columns"):
         read_dataset(mixed, corrections=tmp_path / "audit.tsv")
 
 

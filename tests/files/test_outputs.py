@@ -78,7 +78,7 @@ def test_only_our_own_picture_is_replaced(tmp_path):
 def test_an_input_is_kept_under_any_name(tmp_path):
     write_table(tmp_path / "a.tsv", "tsv", ["1.png"])
     (tmp_path / "link.tsv").symlink_to("a.tsv")
-    with pytest.raises(OutputError, match="is an input"):
+    with pytest.raises(OutputError, match="is also an input"):
         Outputs([tmp_path / "a.tsv"]).check(tmp_path / "link.tsv", "tsv")
 
 

@@ -16,6 +16,7 @@ Format = Literal[
     "mjsynth",
     "names",
     "lmdb",
+    "parquet",
     "page",
     "alto",
 ]

@@ -9,11 +9,19 @@ from typing import NamedTuple
 from crnn.data.formats.context import ReadContext, Rows, format_option
 from crnn.data.formats.folder import read_label_file, read_labels
 from crnn.data.formats.lmdb import DATA_FILE
-from crnn.data.formats.pairs import is_label_name, pair_up, read_names, read_pairs, unpaired
+from crnn.data.formats.locate import files_in
+from crnn.data.formats.pairs import (
+    is_label_name,
+    is_text_prediction,
+    pair_up,
+    read_names,
+    read_pairs,
+    unpaired,
+)
 from crnn.data.formats.spaced import MJSYNTH_NAME
-from crnn.data.sample import BAD_LABEL, Sample, Skipped
+from crnn.data.sample import BAD_IMAGE, BAD_LABEL, Sample, Skipped
 from crnn.errors import CrnnError
-from crnn.files import walk_files
+from crnn.files import walk_files, why_unread
 from crnn.images import is_image_name
 
 
@@ -30,7 +38,7 @@ def discover(paths: list[str], context: ReadContext) -> Iterator[Found]:
     """The paths must be absolute, and exist."""
 
     def is_half_of_a_pair(path: str) -> bool:
-        is_label = is_label_name(path) and context.allows("pairs")
+        is_label = (is_label_name(path) or is_text_prediction(path)) and context.allows("pairs")
         return (is_label or is_image_name(path)) and os.path.isfile(path)
 
     for is_loose, group in itertools.groupby(paths, key=is_half_of_a_pair):
@@ -47,7 +55,8 @@ def _loose_files(paths: list[str], context: ReadContext) -> Rows:
         yield from read_names(paths, mjsynth=context.format == "mjsynth")
         return
     folders, given = dict.fromkeys(map(os.path.dirname, paths)), set(paths)
-    files = [os.path.join(at, name) for at in folders for name in sorted(os.listdir(at))]
+    files = [path for folder in folders for path in files_in(folder)]
+    files = [path for path in files if path in given or not is_text_prediction(path)]
     pairs = pair_up(list(filter(is_image_name, files)), files)
     pairs = {image: label for image, label in pairs.items() if {image, label} & given}
     yield from read_pairs(pairs, context.encoding)
@@ -70,7 +79,8 @@ def _folder(folder: str, context: ReadContext) -> Iterator[Found]:
     others: list[str] = []
     for path in walk_files(folder):
         if path.endswith(os.sep):
-            yield Skipped(path, BAD_LABEL, "the folder cannot be listed")
+            name = path.removesuffix(os.sep)
+            yield Skipped(name, BAD_IMAGE if is_image_name(name) else BAD_LABEL, why_unread(path))
         else:
             (images if is_image_name(path) else others).append(path)
     databases = [at for at in others if at.endswith(os.sep + DATA_FILE) and context.allows("lmdb")]
@@ -99,4 +109,5 @@ def _labelled_by_name(folder: str, images: list[str], context: ReadContext) -> R
     raise CrnnError(
         f"{folder} holds {len(images):,} images but no labels for them. Name the file that "
         f"lists them or, if the labels are the images' names, give {format_option('names')}"
+        + "".join(f"\nnote: {note}" for note in context.notes)
     )

@@ -2,26 +2,30 @@
 
 import itertools
 import os
-import re
 from collections.abc import Iterator
 
 from crnn.data.formats.context import ReadContext, Rows, format_option
 from crnn.data.formats.lists import LIST_FORMATS, LIST_SUFFIXES, lists_in_format, read_list
-from crnn.data.formats.pairs import is_label_name, pair_up, read_pairs, unpaired
+from crnn.data.formats.not_labels import is_prose, why_not_labels
+from crnn.data.formats.pairs import is_label_name, is_text_prediction, pair_up, read_pairs, unpaired
+from crnn.data.formats.parquet import is_parquet_name, read_parquet
 from crnn.data.formats.rows import NotLabelsError
 from crnn.data.pages import page_samples, read_page
 from crnn.data.sample import BAD_LABEL, Sample, Skipped
 from crnn.errors import CrnnError
 
-_PROSE = re.compile(r"(readme|licen[cs]e|notes?|copying)\b", re.IGNORECASE)
-
 
 def read_labels(folder: str, images: list[str], others: list[str], context: ReadContext) -> Rows:
     """Gives nothing if the folder has no labels at all."""
+    predicted = set(filter(is_text_prediction, others))
+    _note_passed_over(sorted(predicted), "predictions", context)
+    others = [path for path in others if path not in predicted]
     pairs = pair_up(images, others) if context.allows("pairs") else {}
     paired = set(pairs.values())
     rest = [path for path in others if path not in paired]
     sources, faults = _open_all(_label_files(rest, context), context)
+    passed_over = _pass_over(sources, faults, bool(pairs), context)
+    rest = [path for path in rest if path not in passed_over]
     if faults and not sources and not pairs:
         raise next(iter(faults.values()))
     lists = [os.path.relpath(path, folder) for path in sources if not _is_xml(path)]
@@ -52,6 +56,8 @@ def read_labels(folder: str, images: list[str], others: list[str], context: Read
 
 
 def read_label_file(path: str, context: ReadContext) -> Rows:
+    if context.format == "parquet" or is_parquet_name(path):
+        return read_parquet(path)
     if context.format in ("page", "alto") or _is_xml(path):
         # Listed at once, so that a folder's XML trees are not all held together.
         return iter(list(page_samples(read_page(path, context.finder))))
@@ -62,6 +68,8 @@ def _label_files(paths: list[str], context: ReadContext) -> list[str]:
     """The files that may hold labels, those nearest the top of the folder first."""
     paths = [path for path in paths if not is_label_name(path) and not _is_prose(path)]
     found = list(filter(_is_xml, paths)) if context.allows("page", "alto") else []
+    if context.allows("parquet"):
+        found += filter(is_parquet_name, paths)
     if context.allows(*LIST_FORMATS):
         lists = [path for path in paths if path.lower().endswith(LIST_SUFFIXES)]
         found += lists_in_format(lists, context)
@@ -80,6 +88,34 @@ def _open_all(
         except CrnnError as error:
             faults[path] = error
     return sources, faults
+
+
+def _pass_over(
+    sources: dict[str, Rows], faults: dict[str, CrnnError], has_pairs: bool, context: ReadContext
+) -> set[str]:
+    """Takes out the files that read as labels but are none, and returns their paths."""
+    reasons = {path: why_not_labels(path, among_others=False) for path in (*sources, *faults)}
+    left = [path for path in sources if not reasons[path]]
+    doubtful = [
+        path for path in left if not _is_xml(path) and why_not_labels(path, among_others=True)
+    ]
+    if has_pairs or len(doubtful) < len(left):
+        reasons |= dict.fromkeys(doubtful, "bookkeeping")
+    for reason in dict.fromkeys(filter(None, reasons.values())):
+        paths = [path for path in reasons if reasons[path] == reason]
+        _note_passed_over(paths, reason, context)
+        for path in paths:
+            sources.pop(path, None)
+            faults.pop(path, None)
+    return {path for path, reason in reasons.items() if reason}
+
+
+def _note_passed_over(paths: list[str], reason: str, context: ReadContext) -> None:
+    if paths:
+        more = f" and {len(paths) - 1:,} more" if paths[1:] else ""
+        context.notes.append(
+            f"passed over {paths[0]}{more} as {reason}; name a file to take it for labels"
+        )
 
 
 def _stray_labels(unread: list[str], pairs: dict[str, str]) -> Iterator[str]:
@@ -124,7 +160,7 @@ def _is_xml(path: str) -> bool:
 
 
 def _is_prose(path: str) -> bool:
-    return bool(_PROSE.match(os.path.basename(path))) and not is_label_name(path)
+    return is_prose(path) and not is_label_name(path)
 
 
 def _stem(path: str) -> str:

@@ -6,9 +6,8 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from crnn.data.formats.rows import Row, image_field, numbered_lines, text_field
+from crnn.data.formats.rows import Row, image_field, names_a_line, numbered_lines, text_field
 from crnn.errors import CrnnError
-from crnn.images import is_image_name
 
 # A label such as 1.50 keeps its spelling even if it was written as a number.
 _DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str)
@@ -43,12 +42,12 @@ def _decoded(path: str, text: str, first_line: int) -> Any:
 
 def _rows(value: Any, place: int) -> Iterator[Row]:
     match value:
-        case [str(name), str(label)] if not is_image_name(label):
+        case [str(name), str(label)] if not names_a_line(label):
             yield Row(place, name, label)
         case list(entries) | {"data_list": list(entries)} | {"data": list(entries)}:
             for entry in entries:
                 yield from _rows(entry, place)
-        case dict(fields) if any(map(is_image_name, fields)):
+        case dict(fields) if any(map(names_a_line, fields)):
             for name, label in fields.items():
                 yield Row(place, name, _label(label))
         case dict(fields) if (key := _fields(tuple(fields))[0]) and isinstance(fields[key], str):

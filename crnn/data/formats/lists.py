@@ -3,7 +3,7 @@
 import itertools
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from crnn.alphabet import SPACE_TOKENS
 from crnn.data.formats import spaced
@@ -15,6 +15,7 @@ from crnn.data.formats.rows import HEAD_ROWS, NotLabelsError, Row, head_lines, m
 from crnn.data.sample import NO_IMAGE, NO_LABEL, ImageFile, Sample, Skipped
 from crnn.errors import CrnnError
 from crnn.files import read_text
+from crnn.files.rows import is_text
 from crnn.images import is_image_name
 
 LIST_SUFFIXES = (".txt", ".tsv", ".csv", ".json", ".jsonl", ".lst", ".list")
@@ -29,12 +30,13 @@ _SPACED_READERS = {
 LIST_FORMATS = ("tsv", "csv", "json", "jsonl", *_SPACED_READERS)
 _SPELLED_OUT = re.compile(r"(\S|<\w+>)( (\S|<\w+>))* ?")
 _FILE_NAME = re.compile(r"\S+\.[A-Za-z]{2,4}")
+_JSON_START = re.compile(r'\s*(\[\s*)?\{\s*"')
 _BOXES = re.compile(r'\[\{"(transcription|points)"')
 
 
 def read_list(path: str, context: ReadContext) -> Rows:
     """Raises at once if the file is not a list; its rows are then read as they are asked for."""
-    text = read_text(path, context.encoding)
+    text = _read(path, context.encoding)
     format = _recognise(path, text) if context.format == "auto" else context.format
     rows = _rows(path, text, format)
     head = list(itertools.islice(rows, HEAD_ROWS))
@@ -44,14 +46,29 @@ def read_list(path: str, context: ReadContext) -> Rows:
     has_suffixes = most([is_image_name(row.name) for row in body])
     judged = body if has_suffixes else head
     if not any(row.text for row in judged):
+        read_text(path, context.encoding)  # The wrong encoding would be the better explanation.
         raise NotLabelsError(f"{path} has no rows with an image's name and a label")
     locate = context.finder.locator(path, [row.name for row in judged if row.name])
     if not has_suffixes and not any(locate(row.name) for row in head):
         raise NotLabelsError(f"{path} names no image that is in or below its folder")
+    if not is_text(text):
+        _check_bytes(path, context.encoding, _rows(path, text, format), locate)
     if has_suffixes and not format.startswith("json"):
         above = head[: len(head) - len(body)]  # Titles, or a header with unknown names.
         head = [row for row in above if locate(row.name) or _FILE_NAME.fullmatch(row.name)] + body
     return _samples(path, itertools.chain(head, rows), locate)
+
+
+def read_table(path: str) -> list[Row]:
+    """The rows of a UTF-8 list in TSV, CSV or JSON, whose names need not be those of files."""
+    text = _read(path, None)
+    format = _json_format(path, text)
+    if not format:
+        is_csv = find_delimiter(head_lines(text)) not in (None, "\t")
+        format = "csv" if is_csv or path.lower().endswith(".csv") else "tsv"
+    rows = list(_rows(path, text, format))
+    _check_bytes(path, None, rows, lambda name: name)
+    return rows
 
 
 def lists_in_format(paths: list[str], context: ReadContext) -> list[str]:
@@ -64,6 +81,17 @@ def lists_in_format(paths: list[str], context: ReadContext) -> list[str]:
             return True
 
     return paths if context.format == "auto" else list(filter(is_wanted, paths)) or paths
+
+
+def _read(path: str, encoding: str | None) -> str:
+    """A file's name is given as its bytes, which need not be text. See `_check_bytes`."""
+    return read_text(path, encoding, errors="surrogateescape")
+
+
+def _check_bytes(path: str, encoding: str | None, rows: Iterable[Row], locate: Locator) -> None:
+    for _, name, label in rows:
+        if not is_text(label or "") or not (is_text(name) or locate(name)):
+            read_text(path, encoding)  # Raises, with the line and the remedy.
 
 
 def _samples(path: str, rows: Iterator[Row], locate: Locator) -> Rows:
@@ -89,10 +117,16 @@ def _rows(path: str, text: str, format: str) -> Iterator[Row]:
     return delimited_rows(path, text, delimiter, is_csv=format == "csv")
 
 
+def _json_format(path: str, text: str) -> str | None:
+    if path.lower().endswith(".jsonl"):
+        return "jsonl"
+    return "json" if path.lower().endswith(".json") or _JSON_START.match(text) else None
+
+
 def _recognise(path: str, text: str) -> str:
+    if format := _json_format(path, text):
+        return format
     suffix = os.path.splitext(path)[1].lower()
-    if suffix in (".json", ".jsonl") or re.match(r'\s*(\[\s*)?\{\s*"', text):
-        return "jsonl" if suffix == ".jsonl" else "json"
     lines = [line for line in head_lines(text) if not line.startswith("#")]
     if most([spaced.IAM_ROW.fullmatch(line) for line in lines]):
         return "iam"

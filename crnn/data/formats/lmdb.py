@@ -40,8 +40,9 @@ class LmdbImage(Record, frozen=True):
 class _Rows(SampleSequence):
     """Holds no index and no handle, so that it costs a worker nothing to receive."""
 
-    def __init__(self, database: str, name: str, encoding: str) -> None:
+    def __init__(self, database: str, name: str, encoding: str, qualified: bool) -> None:
         self._database, self._name, self._encoding = database, name, encoding
+        self._prefix = f"{name}#" if qualified else ""
         with transaction(database, afresh=True) as rows:
             count = bytes(rows.get(COUNT_KEY) or b"").strip()
             entries = rows.stat()["entries"]
@@ -69,7 +70,7 @@ class _Rows(SampleSequence):
             row = _row_name(self._name, number)
             text = (label or b"").decode(self._encoding, "replace")  # `faults` names these rows.
             image = LmdbImage(self._database, number)
-            yield Sample(os.fsdecode(source) if source else row, text, image, row)
+            yield Sample(self._prefix + os.fsdecode(source) if source else row, text, image, row)
 
     def faults(self) -> Iterator[tuple[int, Skipped]]:
         for index, label in enumerate(_values(self._database, LABEL_KEY, self._numbers)):
@@ -86,9 +87,14 @@ class _Rows(SampleSequence):
         return None
 
 
-def read_lmdb(path: str, name: str, encoding: str) -> tuple[Sequence[Sample], list[Skipped]]:
-    """`path` is the data file. Only the labels are read here, to find those that are unusable."""
-    rows = _Rows(os.path.realpath(path), name, encoding)
+def read_lmdb(
+    path: str, name: str, encoding: str, *, qualified: bool = False
+) -> tuple[Sequence[Sample], list[Skipped]]:
+    """`path` is the data file. Only the labels are read here, to find those that are unusable.
+
+    If `qualified`, the ids that were packed into it follow its name.
+    """
+    rows = _Rows(os.path.realpath(path), name, encoding, qualified)
     faults = dict(rows.faults())
     return without(rows, faults), list(faults.values())
 

@@ -13,6 +13,7 @@ from pathlib import Path, PurePosixPath, PureWindowsPath
 
 from crnn.errors import CrnnError
 from crnn.files import walk_files
+from crnn.files.rows import unspelled
 from crnn.images import is_image_name
 
 Locator = Callable[[str], str | None]
@@ -37,12 +38,14 @@ class ImageFinder:
         if is_image_name(path) and os.path.isfile(path):
             return path
         if "\\" in name:
+            spelled = os.path.normpath(os.path.join(folder, unspelled(name)))
+            if is_image_name(spelled) and os.path.isfile(spelled):
+                return spelled
             return self.find(folder, name.replace("\\", "/"))
         parent, base = os.path.split(path)
         if parent not in self._folders:
-            names = os.listdir(parent) if os.path.isdir(parent) else []
-            self._folders[parent] = _index(os.path.join(parent, name) for name in names)
-        return _only(self._folders[parent].get(_key(base), []))
+            self._folders[parent] = _index(files_in(parent))
+        return _only(self._folders[parent].get(loose_name(base), []))
 
     def locator(self, list_path: str, names: list[str]) -> Locator:
         """A way to find a list's images, judged by some of their names."""
@@ -86,7 +89,7 @@ class ImageFinder:
         def matches(name: str) -> dict[Path, str]:
             """The images that the name could mean, by the folder that it would start from."""
             parts = _parts(name)
-            paths = tree.get(_key(parts[-1]), []) if parts else []
+            paths = tree.get(loose_name(parts[-1]), []) if parts else []
             return {
                 Path(path).parents[len(parts) - 1]: path
                 for path in paths
@@ -112,18 +115,30 @@ class ImageFinder:
             )
 
 
+def files_in(folder: str) -> list[str]:
+    """Sorted, and without anything that opening could wait on."""
+    if not os.path.isdir(folder):
+        return []
+    with os.scandir(folder) as entries:
+        return sorted(entry.path for entry in entries if _is_file(entry))
+
+
+def _is_file(entry: os.DirEntry[str]) -> bool:
+    return os.path.isfile(entry) if entry.is_symlink() else entry.is_file()
+
+
 def _index(paths: Iterable[str]) -> _Index:
     """Images by their name, and by their name without its suffix."""
     index = defaultdict(list)
     for path in filter(is_image_name, paths):
-        key = _key(os.path.basename(path))
+        key = loose_name(os.path.basename(path))
         index[key].append(path)
         index[key.rpartition(".")[0]].append(path)
     return index
 
 
-def _key(name: str) -> str:
-    # macOS stores names decomposed.
+def loose_name(name: str) -> str:
+    """Without the differences of letter case, and of macOS storing names decomposed."""
     return unicodedata.normalize("NFC", name).lower()
 
 

@@ -4,17 +4,24 @@ import os
 import re
 from collections.abc import Iterable, Iterator
 
+from crnn.data.formats.not_labels import is_yolo_box
 from crnn.data.formats.spaced import MJSYNTH_NAME
-from crnn.data.sample import NO_IMAGE, NO_LABEL, ImageFile, Sample, Skipped
-from crnn.errors import ImageError
+from crnn.data.sample import BAD_LABEL, NO_IMAGE, NO_LABEL, ImageFile, Sample, Skipped
+from crnn.errors import CrnnError, ImageError
 from crnn.files import read_text
+from crnn.files.kinds import BESIDE_SUFFIX, is_predicted_text
 from crnn.images import is_image_name, page_count
 
-_LABEL_SUFFIXES = (".gt.txt", ".txt")
+_LABEL_SUFFIXES = (".gt.txt", BESIDE_SUFFIX, ".txt")
+"""Callers leave out the predictions that the user has not named."""
 
 
 def is_label_name(path: str) -> bool:
     return path.lower().endswith(".gt.txt")
+
+
+def is_text_prediction(path: str) -> bool:
+    return path.endswith(".txt") and not is_label_name(path) and is_predicted_text(path)
 
 
 def pair_up(images: list[str], files: Iterable[str]) -> dict[str, str]:
@@ -43,11 +50,17 @@ def pair_up(images: list[str], files: Iterable[str]) -> dict[str, str]:
     }
 
 
-def read_pairs(pairs: dict[str, str], encoding: str) -> Iterator[Sample]:
+def read_pairs(pairs: dict[str, str], encoding: str) -> Iterator[Sample | Skipped]:
     for image, label in pairs.items():
-        text = read_text(label, encoding)
+        try:
+            text = read_text(label, encoding)
+        except CrnnError as error:
+            yield Skipped(image, BAD_LABEL, str(error))
+            continue
         lines = [line for line in text.split("\n") if line.strip()]
-        if len(lines) > 1 and _has_pages(image, len(lines)):
+        if is_yolo_box("\n".join(lines)) and not is_label_name(label):
+            yield Skipped(image, NO_LABEL, f"{label} holds boxes for object detection")
+        elif len(lines) > 1 and _has_pages(image, len(lines)):
             for page, line in enumerate(lines):
                 yield Sample(f"{image}#{page + 1}", line, ImageFile(image, page), label)
         else:

@@ -6,13 +6,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from crnn.errors import CrnnError
-from crnn.images import IMAGE_SUFFIXES
+from crnn.images import IMAGE_SUFFIXES, is_image_name
 
 HEAD_ROWS = 200
 """A list's layout is judged from this many rows."""
 _HEAD_COLUMNS = 30_000
 
 IMAGE_SUFFIX = rf"(?i:{'|'.join(map(re.escape, IMAGE_SUFFIXES))})"
+_LINE_NAME = re.compile(rf"(?:{IMAGE_SUFFIX}|(?i:\.xml|\.pdf|\.l?mdb|\.parquet))#\S+$")
 
 # Names of columns and JSON keys, the likeliest first, without case, spaces or underscores.
 _IMAGE_FIELDS = (
@@ -50,6 +51,11 @@ def head_lines(text: str) -> list[str]:
 def most(votes: Sequence[object]) -> bool:
     """A layout is judged by most rows, so that a title or a damaged row does not decide it."""
     return 2 * sum(map(bool, votes)) > len(votes)
+
+
+def names_a_line(cell: str) -> bool:
+    """An image's name, or the id of a line in a page or a database."""
+    return is_image_name(cell) or ("#" in cell and bool(_LINE_NAME.search(cell)))
 
 
 def image_field(names: Iterable[str]) -> str | None:

@@ -1,13 +1,16 @@
 import csv
 import io
 import json
+import time
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from crnn.data.dataset import read_dataset
+from crnn.data.formats.delimited import delimited_rows
 from crnn.errors import CrnnError
+from crnn.files.rows import PREDICTION_COLUMNS, csv_row, tsv_row
 from tests.data.files import TRICKY_LABELS, listed, reasons, write
 
 ROWS = [(f"img/w {number}.png", label) for number, label in enumerate(TRICKY_LABELS)]
@@ -85,6 +88,28 @@ def test_csv_is_read_as_it_was_written(folder, labels):
     rows = list(zip(dict(ROWS), labels, strict=False))
     write(folder, {"any.csv": spreadsheet([("image", "text"), *rows])})
     assert listed(folder / "any.csv") == rows
+
+
+@settings(max_examples=300)
+@given(st.lists(st.text("a ,;\"\\t\t\n'=-", min_size=1, max_size=7), min_size=1, max_size=3))
+def test_our_own_tables_read_back_as_the_same_strings(folder, labels):
+    labels = [label for label in labels if all(map(str.strip, label.split("\n")))] or ["-12.50"]
+    rows = list(zip(dict(ROWS), labels, strict=False))
+    scored = [(*row, "0.5000") for row in rows]
+    tables = {
+        "two.tsv": map(tsv_row, rows),
+        "three.tsv": map(tsv_row, scored),
+        "ours.csv": map(csv_row, [PREDICTION_COLUMNS, *scored]),
+    }
+    for name, table in tables.items():
+        assert listed(write(folder, {name: "".join(table)}) / name) == rows
+
+
+def test_an_unclosed_quote_swallows_nothing_and_takes_linear_time():
+    text = 'image,text\na.png,"open\n' + "".join(f"{n},word\n" for n in range(100_000))
+    start = time.process_time()
+    assert sum(1 for _ in delimited_rows("l.csv", text, ",", is_csv=True)) == 100_001
+    assert time.process_time() - start < 5
 
 
 def test_a_line_break_in_a_cell_stays_in_its_row(folder):
