@@ -12,6 +12,7 @@ from crnn.files import atomic_write
 from crnn.spec import Metadata, ModelSpec, StoredSpec
 
 Weights = dict[str, NDArray[Any]]
+Shapes = dict[str, tuple[int, ...]]
 
 NORM_EPSILON = 1e-5
 WEIGHTS_FILE = "model.safetensors"
@@ -58,7 +59,10 @@ def checked_model(metadata: Metadata, weights: Weights, path: Path) -> tuple[Mod
 
 
 def check_weights(spec: ModelSpec, weights: Weights, path: Path) -> None:
-    expected = weight_shapes(spec)
+    check_shapes(weight_shapes(spec), weights, path)
+
+
+def check_shapes(expected: Shapes, weights: Weights, path: Path) -> None:
     for name in sorted(expected.keys() | weights.keys()):
         found = weights[name].shape if name in weights else None
         if found != expected.get(name):
@@ -70,19 +74,20 @@ def check_weights(spec: ModelSpec, weights: Weights, path: Path) -> None:
             raise CrnnError(f"{path}: {name} has values that are not finite")
 
 
-def weight_shapes(spec: ModelSpec) -> dict[str, tuple[int, ...]]:
+def conv_shapes(name: str, kernel: tuple[int, ...], norm: bool) -> Shapes:
+    parts = ("norm.weight", "norm.bias", "norm.running_mean", "norm.running_var")
+    shapes = {f"{name}.{part}": kernel[:1] for part in (parts if norm else ["conv.bias"])}
+    counter: Shapes = {f"{name}.norm.num_batches_tracked": ()} if norm else {}
+    return shapes | counter | {f"{name}.conv.weight": kernel}
+
+
+def weight_shapes(spec: ModelSpec) -> Shapes:
     """The arrays that the format asks for. Checked before a spec may size any allocation."""
-    shapes: dict[str, tuple[int, ...]] = {}
+    shapes: Shapes = {}
     size: int = spec.geometry.channels
     for index, conv in enumerate(spec.network.convs):
-        shapes[f"convs.{index}.conv.weight"] = (conv.channels, size, *conv.kernel)
+        shapes |= conv_shapes(f"convs.{index}", (conv.channels, size, *conv.kernel), conv.norm)
         size = conv.channels
-        if conv.norm:
-            shapes[f"convs.{index}.norm.num_batches_tracked"] = ()
-            for name in ("weight", "bias", "running_mean", "running_var"):
-                shapes[f"convs.{index}.norm.{name}"] = (size,)
-        else:
-            shapes[f"convs.{index}.conv.bias"] = (size,)
     size *= spec.network.rows(spec.geometry.height)
     classes = spec.alphabet.classes
     if spec.network.shortcut:

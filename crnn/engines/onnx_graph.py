@@ -11,7 +11,7 @@ import onnx
 from numpy.typing import NDArray
 from onnx import TensorProto, helper, numpy_helper
 
-from crnn.spec import ConvSpec, ModelSpec, RecurrentSpec, Window
+from crnn.spec import ConvSpec, ModelSpec, RecurrentSpec, StoredSpec, Window
 from crnn.weights import NORM_EPSILON, Weights
 
 OPSET = 17
@@ -19,10 +19,10 @@ IR_VERSION = 8
 
 
 def build_graph(spec: ModelSpec, weights: Weights) -> onnx.ModelProto:
-    graph = _Graph(weights)
+    graph = Graph(weights)
     x = graph.add("Cast", "images", to=TensorProto.FLOAT)
     if spec.geometry.tone == "plain":
-        x = graph.add("Sub", graph.add("Div", x, np.float32(127.5)), np.float32(1))
+        x = graph.centred(x)
     else:
         x = graph.add("Div", x, np.float32(255))
     widths = "widths"
@@ -48,17 +48,10 @@ def build_graph(spec: ModelSpec, weights: Weights) -> onnx.ModelProto:
         value("log_probs", TensorProto.FLOAT, ["T", "N", spec.alphabet.classes]),
         value("frames", TensorProto.INT64, ["N"]),
     ]
-    model = helper.make_model(
-        helper.make_graph(graph.nodes, "crnn", inputs, outputs, graph.constants),
-        opset_imports=[helper.make_opsetid("", OPSET)],
-        ir_version=IR_VERSION,
-        producer_name="crnn",
-    )
-    helper.set_model_props(model, spec.to_metadata())
-    return model
+    return graph.model(spec, inputs, outputs)
 
 
-class _Graph:
+class Graph:
     """Collects nodes. A value is known by its name."""
 
     def __init__(self, weights: Weights) -> None:
@@ -77,6 +70,24 @@ class _Graph:
         name = f"constant_{len(self.constants)}"
         self.constants.append(numpy_helper.from_array(np.asarray(value), name))
         return name
+
+    def model(
+        self,
+        spec: StoredSpec,
+        inputs: list[onnx.ValueInfoProto],
+        outputs: list[onnx.ValueInfoProto],
+    ) -> onnx.ModelProto:
+        model = helper.make_model(
+            helper.make_graph(self.nodes, "crnn", inputs, outputs, self.constants),
+            opset_imports=[helper.make_opsetid("", OPSET)],
+            ir_version=IR_VERSION,
+            producer_name="crnn",
+        )
+        helper.set_model_props(model, spec.to_metadata())
+        return model
+
+    def centred(self, x: str) -> str:
+        return self.add("Sub", self.add("Div", x, np.float32(127.5)), np.float32(1))
 
     def masked(self, x: str, widths: str) -> str:
         columns = self.add("Range", 0, self.add("Gather", self.add("Shape", x), 3), 1)
@@ -97,18 +108,20 @@ class _Graph:
         padded = self.add("Add", widths, window.overhang(axis=1))
         return y, self.add("Div", padded, window.stride[1])
 
-    def conv(self, x: str, widths: str, spec: ConvSpec, name: str) -> tuple[str, str]:
+    def folded(self, name: str) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+        """A convolution's kernel and bias, with its batch norm in them if it has one."""
         kernel = self.weights[f"{name}.conv.weight"]
-        if spec.norm:
-            gain, shift, mean, variance = (
-                self.weights[f"{name}.norm.{part}"]
-                for part in ("weight", "bias", "running_mean", "running_var")
-            )
-            scale = gain / np.sqrt(variance + NORM_EPSILON)
-            kernel, bias = kernel * scale[:, None, None, None], shift - mean * scale
-        else:
-            bias = self.weights[f"{name}.conv.bias"]
-        y, widths = self.slide("Conv", spec, widths, x, kernel, bias)
+        if (bias := self.weights.get(f"{name}.conv.bias")) is not None:
+            return kernel, bias
+        gain, shift, mean, variance = (
+            self.weights[f"{name}.norm.{part}"]
+            for part in ("weight", "bias", "running_mean", "running_var")
+        )
+        scale = gain / np.sqrt(variance + NORM_EPSILON)
+        return kernel * scale[:, None, None, None], shift - mean * scale
+
+    def conv(self, x: str, widths: str, spec: ConvSpec, name: str) -> tuple[str, str]:
+        y, widths = self.slide("Conv", spec, widths, x, *self.folded(name))
         y = self.add("Relu", y)
         if spec.residual:
             y = self.add("Add", x, y)

@@ -2,13 +2,14 @@
 
 import math
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw
 
 from crnn.errors import ImageError
-from crnn.pages.layout import Points, TextLine
+from crnn.pages.layout import Box, Points, TextLine
 
 Array = NDArray[np.float64]
 
@@ -55,7 +56,7 @@ class LineFrame:
 class Crop:
     image: Image.Image
     frame: LineFrame
-    extent: tuple[float, float, float, float]
+    extent: Box
     """The image's left, top, right and bottom in the frame."""
 
     def outline(self, start: float, end: float) -> Points:
@@ -100,7 +101,8 @@ def cut_line(page: Image.Image, line: TextLine) -> Crop:
     if right <= left or bottom <= top or right - left + bottom - top > 2 * sum(page.size):
         raise ImageError(f"line {line.id} covers no part of the page")
     shrink = max(int(bottom - top) // LEAST_ROWS, 1)
-    image = _resampled(page, frame, extent, shrink)
+    if (image := resampled(page, frame, extent, shrink)) is None:
+        raise ImageError(f"line {line.id} covers no part of the page")
     if polygon is not None:
         mask = Image.new("L", image.size)
         ImageDraw.Draw(mask).polygon(((polygon - (left, top)) / shrink).ravel().tolist(), fill=255)
@@ -108,9 +110,10 @@ def cut_line(page: Image.Image, line: TextLine) -> Crop:
     return Crop(image, frame, extent)
 
 
-def _resampled(
-    page: Image.Image, frame: LineFrame, extent: tuple[float, float, float, float], shrink: int
-) -> Image.Image:
+def resampled(
+    page: Image.Image, frame: LineFrame, extent: Box, shrink: int = 1, fill: int | None = None
+) -> Image.Image | None:
+    """A rectangle of the frame, or None if it misses the page. Beyond the page is paper or `fill`."""
     left, top, right, bottom = extent
     size = max(round((right - left) / shrink), 1), round((bottom - top) / shrink)
     columns = np.unique(((frame.stations(left, right) - left) / (right - left) * size[0]).round())
@@ -120,16 +123,16 @@ def _resampled(
     low = np.floor(corners.min(axis=0) + 0.01).clip(0, page.size).astype(int)
     high = np.ceil(corners.max(axis=0) - 0.01).clip(0, page.size).astype(int)
     if (high <= low).any():
-        raise ImageError("the line covers no part of the page")
+        return None
     part = page.crop((*low.tolist(), *high.tolist())).reduce(shrink)
     if frame.axes[0, 0] == 1 and part.size == size and not frame.knots[1].any():
         return part
     quads = (np.hstack([upper[:-1], lower[:-1], lower[1:], upper[1:]]) - np.tile(low, 4)) / shrink
-    boxes = [(int(a), 0, int(b), size[1]) for a, b in zip(columns, columns[1:], strict=False)]
+    boxes = [(int(a), 0, int(b), size[1]) for a, b in pairwise(columns)]
     mesh = list(zip(boxes, quads.tolist(), strict=True))
     # Small type has no sharpness to spare, and large type no need of the slower filter.
     blend = Image.Resampling.BICUBIC if size[1] < 24 else Image.Resampling.BILINEAR
-    return part.transform(size, Image.Transform.MESH, mesh, blend, fillcolor=paper(part))
+    return part.transform(size, Image.Transform.MESH, mesh, blend, fillcolor=fill or paper(part))
 
 
 def paper(image: Image.Image, mask: Image.Image | None = None) -> tuple[int, ...]:

@@ -1,4 +1,4 @@
-"""Finds a page's lines: turns it upright, looks at it at the right scale, and orders what it saw."""
+"""Finds a page's lines: turns it upright, looks at the right scale, and orders what it saw."""
 
 import math
 from collections.abc import Callable
@@ -141,7 +141,7 @@ def _lies_in(trace: Trace, other: Trace) -> bool:
 
 
 def _levelled(traces: list[Trace]) -> list[Trace]:
-    """Room at the ends; the page's slope for lines too short to show one; none that is only noise."""
+    """Gives room at the ends, and the page's slope to lines that are too short to show one."""
     slope = page_slope(traces) if traces else 0
     results = []
     for trace in traces:

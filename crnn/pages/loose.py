@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import NDArray
 from PIL import Image
 
 from crnn.pages.crop import cut_line
@@ -10,13 +11,13 @@ from crnn.pages.finder import Finder
 from crnn.pages.layout import Layout, TextLine
 from crnn.text import Direction
 
-GRID = (192, 40)
-"""Columns and rows that are sampled, which takes a thirtieth of the time of reading the line."""
+ROWS, MOST_COLUMNS, PARTS = 40, 128, 8
+"""The grid that is sampled, which takes a thirtieth of the time of reading the line."""
 FAINT = 40
 """Grey levels. Below this, only the finder can tell writing from show-through."""
-LEAST_BODY = 0.19
+LEAST_BODY = 0.2
 """The share of a tight line's rows that its small letters fill."""
-MOST_RISE = 0.55
+MOST_RISE = 0.8
 """From end to end, in heights of the small letters."""
 PAGE_ROWS = 200
 FILLED = 0.55
@@ -28,42 +29,46 @@ def is_tight_line(image: Image.Image) -> bool:
     width, height = image.size
     if height < 16:
         return True
-    if height > PAGE_ROWS and width < 4 * height:
-        return False
-    columns = min(GRID[0], max(width // 4 * 4, 4))
-    sampled = image.resize((columns + 1, GRID[1]), Image.Resampling.NEAREST).convert("L")
+    is_short = width < 5 * height
+    columns = min(max(8 * width // height // PARTS, 4) * PARTS, MOST_COLUMNS)
+    sampled = image.resize((columns + 1, ROWS), Image.Resampling.NEAREST).convert("L")
     # Changes along a row show letters, whatever their colour, but not rules, frames or shading.
     changes = np.abs(np.diff(np.asarray(sampled, np.int16), axis=1))
     strongest = int(changes.max())
-    if strongest < FAINT:
+    if strongest < FAINT / (1 + is_short) or (is_short and height > PAGE_ROWS):
         return False
-    changes[changes < strongest // 5] = 0
-    quarters = changes.reshape(GRID[1], 4, -1).sum(axis=2).astype(np.float64)
-    profile = quarters.sum(axis=1)
-    profile[1:-1] = (profile[:-2] + 2 * profile[1:-1] + profile[2:]) / 4
-    if profile.min() > 0.6 * profile.max():  # Grain, or a word that touches both edges.
-        return width < 4 * height
-    edges = np.flatnonzero(np.diff(profile > 0.35 * profile.max(), prepend=False, append=False))
+    changes *= changes > strongest // 5
+    parts = changes.reshape(ROWS, PARTS, -1).sum(axis=2, dtype=np.float32)
+    profile = np.convolve(parts.sum(axis=1), (1, 2, 1), "same")
+    if not is_short and profile.min() > 0.5 * profile.max():  # Grain.
+        return False
+    edges = np.flatnonzero(np.diff(profile > 0.3 * profile.max(), prepend=False, append=False))
     bands = edges.reshape(-1, 2).tolist()
-    # A band at the upper or lower edge is a neighbour that has been cut through.
-    whole = [band for band in bands if band[0] > 0 and band[1] < GRID[1]] or bands
-    top, bottom = max(whole, key=lambda band: band[1] - band[0])
+    top, bottom = max(bands, key=lambda band: (0 < band[0] < band[1] < ROWS, band[1] - band[0]))
     body = bottom - top
-    others = [b for b in whole if b[0] != top and b[1] - b[0] > 0.6 * body]
-    is_one = all(max(b[0] - bottom, top - b[1]) < 0.35 * body for b in others)
-    if body < LEAST_BODY * GRID[1] or not is_one:
+    # A band at the upper or lower edge is a neighbour that has been cut through.
+    others = (b for b in bands if 0 < b[0] != top and b[1] < ROWS and b[1] - b[0] > 0.6 * body)
+    if any(max(start - bottom, top - end) > 0.35 * body for start, end in others):
         return False
-    return width < 5 * height or _rise(quarters[max(top - body, 0) : bottom + body]) < MOST_RISE
+    if body < LEAST_BODY * ROWS:
+        return False
+    rise = _rise(parts[max(top - body // 2, 0) : bottom + body // 2])
+    return rise < MOST_RISE * (2 if is_short else 1)
 
 
-def _rise(quarters: np.ndarray) -> float:
+def _rise(parts: NDArray[np.float32]) -> float:
     """How far the text's middle moves over the line's length, beside the text's own height."""
-    weights = np.square(quarters[:, quarters.sum(axis=0) > 0.1 * quarters.sum()])
+    totals = parts.sum(axis=0)
+    (places,) = np.nonzero(totals > 0.2 * totals.max())
+    if len(places) < 2:
+        return 0
+    weights = np.square(parts[:, places])
     weights /= weights.sum(axis=0)
-    rows = np.arange(len(weights))
+    rows, along = np.arange(len(weights)), places - places.mean()
     middles = rows @ weights
-    spread = np.sqrt(np.square(rows) @ weights - np.square(middles)).mean()
-    return float(np.ptp(middles) * 4 / 3 / max(3.5 * spread, 1))
+    spread = np.sqrt(np.abs(np.square(rows) @ weights - np.square(middles)).mean())
+    slope = along @ middles / (along @ along)
+    return float(abs(slope) * (np.ptp(places) + 1) / max(3.5 * spread, 1))
 
 
 def lines_of(image: Image.Image, finder: Finder, direction: Direction) -> Layout | None:

@@ -1,4 +1,4 @@
-"""What the finder's network marks on a page: drawn from lines to train it, and traced into lines."""
+"""What the finder's network marks on a page: drawn from lines, and traced into lines."""
 
 import math
 from collections.abc import Sequence
@@ -53,13 +53,14 @@ class Trace(NamedTuple):
         return Trace(self.baseline * factor, self.above * factor, self.below * factor)
 
 
-def draw_bands(traces: Sequence[Trace], shape: tuple[int, int]) -> tuple[Maps, Maps]:
+def draw_bands(traces: Sequence[Trace], shape: tuple[int, int], trust: float) -> tuple[Maps, Maps]:
     """At 2 x 2 pixels: the band's cover and the logs of the heights; and a weight for the band.
 
-    The weight is higher where a wrong cell would join two columns or lose a short line.
+    The weight is higher where a wrong cell would join two columns or lose a short line. Far from
+    every line it is `trust`, since people leave letterheads and stamps unmarked.
     """
     rows, columns = shape[0] // 2, shape[1] // 2
-    maps, weight = np.zeros((3, rows, columns), np.float32), np.ones((rows, columns), np.float32)
+    maps, weight = np.zeros((3, rows, columns), np.float32), np.full((rows, columns), trust, np.float32)
     for trace in traces:
         x, y = trace.baseline.T / 2
         reach = trace.above / 2
@@ -72,6 +73,8 @@ def draw_bands(traces: Sequence[Trace], shape: tuple[int, int]) -> tuple[Maps, M
         cover = (np.minimum(down + 1, low) - np.maximum(down, high)).clip(0, 1)
         within = (np.minimum(across + 1, x[-1]) - np.maximum(across, x[0])).clip(0, 1)
         near_an_end = np.minimum(np.abs(across - x[0]), np.abs(across - x[-1])) < 1.5 * reach
+        around = weight[max(top - int(reach), 0) : bottom + int(reach), first:last]
+        np.maximum(around, 1, out=around)
         weight[top:bottom, first:last][(cover > 0) & near_an_end] = 3
         cover *= within
         part = maps[:, top:bottom, first:last]

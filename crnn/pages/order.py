@@ -181,7 +181,7 @@ def _sections(lines: Block) -> list[Block]:
 
 
 def _taken_heads(above: Block, columns: Block) -> Block:
-    """Removes from `above` its last lines, where they are the top of a column that starts higher."""
+    """Removes the last lines of `above` that are the top of a column which starts higher."""
     count, taken = len(_side_by_side(columns)), list[_Line]()
     top = min(line.row for line in columns)
     while above and top - above[-1].row < 1.8 * above[-1].height:
