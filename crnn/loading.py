@@ -4,6 +4,7 @@ import os
 
 from crnn.decoding.options import DecoderOptions, make_decoder
 from crnn.engines.factory import open_engine
+from crnn.engines.finder import load_finder as load_finder
 from crnn.errors import CrnnError
 from crnn.machine import thread_count
 from crnn.reading.recognizer import Recognizer

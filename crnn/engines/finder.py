@@ -48,13 +48,17 @@ def finder_graph(spec: FinderSpec, weights: Weights) -> onnx.ModelProto:
         each = layers[index]
         sizes = {"strides": [each.stride] * 2, "dilations": [each.dilation] * 2}
         kernel, bias = graph.folded(f"convs.{index}")
-        return graph.add("Relu", graph.add("Conv", x, kernel, bias, pads=[each.padding] * 4, **sizes))
+        return graph.add(
+            "Relu", graph.add("Conv", x, kernel, bias, pads=[each.padding] * 4, **sizes)
+        )
 
     def double(x: str) -> str:
         nearest = {"coordinate_transformation_mode": "asymmetric", "nearest_mode": "floor"}
         return graph.add("Resize", x, "", np.array([1, 1, 2, 2], np.float32), **nearest)
 
-    x = graph.centred(graph.add("Cast", graph.add("Unsqueeze", "page", [0, 1]), to=TensorProto.FLOAT))
+    x = graph.centred(
+        graph.add("Cast", graph.add("Unsqueeze", "page", [0, 1]), to=TensorProto.FLOAT)
+    )
     x = spec.features(x, layer, lambda a, b: graph.add("Add", a, b), double)
     x = graph.add("Conv", x, weights["head.weight"], weights["head.bias"])
     columns = graph.add("Shape", x, start=3)

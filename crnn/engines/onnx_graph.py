@@ -21,10 +21,7 @@ IR_VERSION = 8
 def build_graph(spec: ModelSpec, weights: Weights) -> onnx.ModelProto:
     graph = Graph(weights)
     x = graph.add("Cast", "images", to=TensorProto.FLOAT)
-    if spec.geometry.tone == "plain":
-        x = graph.centred(x)
-    else:
-        x = graph.add("Div", x, np.float32(255))
+    x = graph.centred(x) if spec.geometry.tone == "plain" else graph.add("Div", x, np.float32(255))
     widths = "widths"
     for index, conv in enumerate(spec.network.convs):
         x, widths = graph.conv(x, widths, conv, f"convs.{index}")

@@ -113,7 +113,7 @@ def cut_line(page: Image.Image, line: TextLine) -> Crop:
 def resampled(
     page: Image.Image, frame: LineFrame, extent: Box, shrink: int = 1, fill: int | None = None
 ) -> Image.Image | None:
-    """A rectangle of the frame, or None if it misses the page. Beyond the page is paper or `fill`."""
+    """A rectangle of the frame; None if it misses the page. Beyond that lies paper, or `fill`."""
     left, top, right, bottom = extent
     size = max(round((right - left) / shrink), 1), round((bottom - top) / shrink)
     columns = np.unique(((frame.stations(left, right) - left) / (right - left) * size[0]).round())

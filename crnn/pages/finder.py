@@ -23,7 +23,8 @@ from crnn.pages.maps import (
     Trace,
     trace_lines,
 )
-from crnn.pages.order import page_slope, reading_order
+from crnn.pages.mending import mended
+from crnn.pages.order import reading_order
 from crnn.text import Direction
 
 FIRST_PIXELS = 500_000
@@ -38,8 +39,6 @@ STRIDE = 16
 MARGIN = 16
 STRIP_PIXELS = 2_000_000
 STRIP_OVERLAP = 128
-END_ROOM = 0.3
-"""Added at each end of a line, as a share of its height above the baseline."""
 
 _TURNS = {90: Image.Transpose.ROTATE_270, 180: Image.Transpose.ROTATE_180}
 
@@ -65,7 +64,7 @@ class Finder:
             coarse = scale / HEADLINE_SCALE
             headlines = _on_page(self._maps(page, coarse), coarse)
             traces = _with_headlines(traces, headlines, LEGIBLE[1] / scale)
-        return _layout(_levelled(traces), image.size, direction, turn)
+        return _layout(mended(traces), image.size, direction, turn)
 
     def _focused(self, page: Image.Image, scale: float, maps: Maps) -> tuple[float, Maps]:
         """Looks again until the smaller text is large enough, or the text is not too large."""
@@ -138,25 +137,6 @@ def _lies_in(trace: Trace, other: Trace) -> bool:
     rise = other.row_at(column) - (row - 0.25 * trace.above)
     is_beside = not other.baseline[0, 0] <= column <= other.baseline[-1, 0]
     return bool(not is_beside and -0.1 * other.above < rise < 0.75 * other.above)
-
-
-def _levelled(traces: list[Trace]) -> list[Trace]:
-    """Gives room at the ends, and the page's slope to lines that are too short to show one."""
-    slope = page_slope(traces) if traces else 0
-    results = []
-    for trace in traces:
-        x, y = trace.baseline.T.copy()
-        if y[0] == y[-1] and len(y) == 2:
-            y += slope * (x - x.mean())
-        for end, inner, sign in ((0, 1, -1), (-1, -2, 1)):
-            room = sign * END_ROOM * trace.above
-            y[end] += room * (y[end] - y[inner]) / (x[end] - x[inner])
-            x[end] += room
-        if np.ptp(y) < 0.08 * trace.height:  # Cut without resampling, which is faster and sharper.
-            x, y = x[[0, -1]].round(), np.full(2, y.mean().round())
-            x[1] = max(x[1], x[0] + 1)
-        results.append(trace._replace(baseline=np.stack([x, y], axis=1)))
-    return results
 
 
 def _layout(traces: list[Trace], size: tuple[int, int], direction: Direction, turn: int) -> Layout:

@@ -60,7 +60,10 @@ def draw_bands(traces: Sequence[Trace], shape: tuple[int, int], trust: float) ->
     every line it is `trust`, since people leave letterheads and stamps unmarked.
     """
     rows, columns = shape[0] // 2, shape[1] // 2
-    maps, weight = np.zeros((3, rows, columns), np.float32), np.full((rows, columns), trust, np.float32)
+    maps, weight = (
+        np.zeros((3, rows, columns), np.float32),
+        np.full((rows, columns), trust, np.float32),
+    )
     for trace in traces:
         x, y = trace.baseline.T / 2
         reach = trace.above / 2
@@ -126,14 +129,25 @@ def _untangled(piece: NDArray[np.float64], level: float = LIKELY) -> list[NDArra
 def _traced(piece: NDArray[np.float64]) -> Trace:
     chance, _, _, rows, columns = piece
     above, below = np.exp(piece[ABOVE : BELOW + 1] @ chance / chance.sum()) * USUAL_HEIGHTS
-    left, right = columns.min() * CELL[1], (columns.max() + 1) * CELL[1]
-    lengths = (right - left) / (above + below)
+    ends = columns.min() * CELL[1], (columns.max() + 1) * CELL[1]
+    y = (rows + 0.5) * CELL[0] + above * sum(BAND_SPAN) / 2
+    baseline = fitted_baseline((columns + 0.5) * CELL[1], y, chance, ends, above + below)
+    return Trace(baseline, float(above), float(below))
+
+
+def fitted_baseline(
+    x: NDArray[np.float64],
+    y: NDArray[np.float64],
+    weights: NDArray[np.float64],
+    ends: tuple[float, float],
+    height: float,
+) -> NDArray[np.float64]:
+    """A polynomial through the points, with more freedom the longer the line is."""
+    left, length = ends[0], ends[1] - ends[0]
+    lengths = length / height
     degree = 0 if lengths < 2.5 else 1 if lengths < 8 else min(int(lengths / 8) + 1, 4)
-    place = (columns + 0.5) * CELL[1]
-    powers = np.vander((place - left) / (right - left) * 2 - 1, degree + 1)
-    weighted = powers.T * chance
-    curve = np.linalg.solve(weighted @ powers + 1e-6 * np.eye(degree + 1), weighted @ rows)
+    powers = np.vander((x - left) / length * 2 - 1, degree + 1)
+    weighted = powers.T * weights
+    curve = np.linalg.solve(weighted @ powers + 1e-6 * np.eye(degree + 1), weighted @ y)
     along = np.linspace(-1, 1, 2 if degree < 2 else 2 * degree + 1)
-    y = (np.polyval(curve, along) + 0.5) * CELL[0] + above * sum(BAND_SPAN) / 2
-    x = left + (along + 1) / 2 * (right - left)
-    return Trace(np.stack([x, y], axis=1), float(above), float(below))
+    return np.stack([left + (along + 1) / 2 * length, np.polyval(curve, along)], axis=1)

@@ -77,7 +77,9 @@ class _Page(Sheet):
         words = self.fitting(letters, (right - left) * self.rng.uniform(0.3, 1))
         words = letters.figures[:1] if self.rng.random() < 0.2 else words
         row = top + 1.15 * letters.size
-        start, end = self.write(letters, words, (left, right), row, self.rng.choice((0, 0.5, 0.5, 1)))
+        start, end = self.write(
+            letters, words, (left, right), row, self.rng.choice((0, 0.5, 0.5, 1))
+        )
         if self.rng.random() < 0.15:
             self.rule(start, row + 3, end, row + 4)
         elif self.rng.random() < 0.12:
@@ -109,7 +111,10 @@ class _Page(Sheet):
                     self.picture((left, top + 5, right, end))
                     top = end + 4
                     continue
-            span = (left + indent * is_first * (1 - self._side), right - indent * is_first * self._side)
+            span = (
+                left + indent * is_first * (1 - self._side),
+                right - indent * is_first * self._side,
+            )
             is_first = rng.random() < 0.16  # The next line is, if this one ends its paragraph.
             room = (span[1] - span[0]) * (rng.uniform(0.1, 0.9) if is_first else 1)
             side = self._side if is_first and align is None else align
@@ -140,11 +145,15 @@ class _Page(Sheet):
         letters = lettering(rng, self._line, TYPE_SIZE, False, capitals=rng.random() < 0.65)
         pitch = TYPE_SIZE * rng.uniform(0.95, 1.5)
         while top < bottom - 2 * pitch:
-            part = rng.choices(("centred", "items", "rule", "title", "code"), (20, 38, 27, 10, 5))[0]
+            part = rng.choices(("centred", "items", "rule", "title", "code"), (20, 38, 27, 10, 5))[
+                0
+            ]
             if part == "title":
                 top = self.heading(left, right, top, most=2)
             elif part == "code":
-                self.paste(_bars(rng, 45, round((right - left) * 0.6)), round(left + 50), round(top + 8))
+                self.paste(
+                    _bars(rng, 45, round((right - left) * 0.6)), round(left + 50), round(top + 8)
+                )
                 top += 60
             elif part == "rule":
                 dash = rng.choice((0, 4, 7, 10))
@@ -187,9 +196,13 @@ class _Page(Sheet):
                 np.maximum(ruled, level, out=ruled)
         ink = (self.ink / np.float32(255)) ** np.float32(rng.uniform(0.5, 1.3))
         if rng.random() < 0.5:
-            ink *= (1 + rng.uniform(0, 0.3) * texture(rng, ink.shape, rng.choice((0.7, 4, 20)))).clip(0.3, 1)
+            ink *= (
+                1 + rng.uniform(0, 0.3) * texture(rng, ink.shape, rng.choice((0.7, 4, 20)))
+            ).clip(0.3, 1)
         traces = self.traces
-        if (chance := rng.random()) < 0.3:  # The other side shows through, at times on a blank page.
+        if (
+            chance := rng.random()
+        ) < 0.3:  # The other side shows through, at times on a blank page.
             blur = ImageFilter.GaussianBlur(rng.uniform(0, 1.2))
             back = np.asarray(Image.fromarray(self.ink[:, ::-1]).filter(blur)) / np.float32(255)
             back = np.roll(back, rng.randrange(40), axis=0) * np.float32(rng.uniform(0.04, 0.28))
@@ -200,13 +213,23 @@ class _Page(Sheet):
         for _ in range(rng.choice((0, 0, 10, 80))):
             row, column = rng.randrange(SIZE), rng.randrange(SIZE)
             ink[row : row + rng.randint(1, 3), column : column + rng.randint(1, 3)] = rng.random()
+        image = Image.fromarray(ink)
+        for _ in range(rng.choice((0, 0, 0, 3))):  # Blots, and the holes of a binder.
+            left, top, width = rng.randrange(SIZE), rng.randrange(SIZE), rng.uniform(5, 25)
+            box = left, top, left + width, top + width * rng.uniform(0.8, 1.3)
+            if not self.ink[top : round(box[3]), left : round(box[2])].any():
+                ImageDraw.Draw(image).ellipse(box, 1.0)
+        ink = np.asarray(image)
         paper = rng.triangular(170, 255, 255)
         return Image.fromarray((paper * (1 - ink * rng.uniform(0.6, 1))).astype(np.uint8)), traces
 
 
 def _photograph(rng: Random, rows: int, columns: int) -> Pixels:
     shape = rows, columns
-    tone = texture(rng, shape, 20) + (4 * texture(rng, shape, rng.choice((4, 20)))).clip(-1, 1) * rng.random()
+    tone = (
+        texture(rng, shape, 20)
+        + (4 * texture(rng, shape, rng.choice((4, 20)))).clip(-1, 1) * rng.random()
+    )
     tone += texture(rng, shape, rng.choice((0.7, 2, 4))) * rng.random()
     if rng.random() < 0.4:  # Engraved, or screened.
         down, across = np.ogrid[:rows, :columns]

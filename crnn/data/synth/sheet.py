@@ -30,7 +30,9 @@ class Lettering(NamedTuple):
     space: float
 
 
-def lettering(rng: Random, line: Rendering, size: float, by_hand: bool, capitals: bool) -> Lettering:
+def lettering(
+    rng: Random, line: Rendering, size: float, by_hand: bool, capitals: bool
+) -> Lettering:
     type_ = type_of(line.face, line.size)
     text = line.text.upper() if capitals and type_.shows(line.text.upper()) else line.text
     is_unspaced = sum(map(is_east_asian, text)) > len(text) / 2
@@ -44,7 +46,9 @@ def lettering(rng: Random, line: Rendering, size: float, by_hand: bool, capitals
         setting = rng, word, type_, line.direction
         ink = Image.fromarray((write_line(*setting) if by_hand else set_line(*setting, spacing)).T)
         columns = max(round(ink.width * scale * width), 1)
-        return np.asarray(ink.resize((columns, round(ink.height * scale)), Image.Resampling.BILINEAR))
+        return np.asarray(
+            ink.resize((columns, round(ink.height * scale)), Image.Resampling.BILINEAR)
+        )
 
     space = 0.6 if line.face.monospaced or by_hand or spacing.tracking else 0.28
     inks = [inked(word) for word in words[:10]]
@@ -86,7 +90,7 @@ class Sheet:
         row: float,
         align: float | None,
     ) -> tuple[float, float]:
-        """One line, and where it starts and ends. `align` is 0 for left, 1 for right, None for both."""
+        """Gives the line's ends. `align` is 0 for left, 1 for right and None for both."""
         if not words:
             return span[0], span[0]
         gaps, inked = len(words) - 1, sum(word.shape[1] for word in words)

@@ -97,7 +97,10 @@ def _placed(rng: Random, page: TracedPage) -> tuple[Image.Image, list[Trace]]:
     for trace in page.traces:
         (left, _), (right, _) = trace.baseline[[0, -1]]
         margin = 2 * trace.height
-        if low[1] - margin < trace.baseline[:, 1].max() and trace.baseline[:, 1].min() < high[1] + margin:
+        if (
+            low[1] - margin < trace.baseline[:, 1].max()
+            and trace.baseline[:, 1].min() < high[1] + margin
+        ):
             x = np.linspace(left, right, 24)
             points = (np.stack([x, np.interp(x, *trace.baseline.T)], axis=1) - low) * scale
             baseline = frame.from_page(points) + SIDE / 2
