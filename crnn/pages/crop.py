@@ -15,6 +15,7 @@ Array = NDArray[np.float64]
 
 LEAST_ROWS = 64
 """A line of twice this height is cut at a fraction of the page's resolution."""
+SMALL_ROWS = 32
 ELONGATED = 3
 """An outline this many times as long as it is high tells the line's slope by itself."""
 
@@ -100,7 +101,11 @@ def cut_line(page: Image.Image, line: TextLine) -> Crop:
     left, top, right, bottom = extent = tuple(map(float, np.round(extent)))  # type: ignore[assignment]
     if right <= left or bottom <= top or right - left + bottom - top > 2 * sum(page.size):
         raise ImageError(f"line {line.id} covers no part of the page")
-    shrink = max(int(bottom - top) // LEAST_ROWS, 1)
+    rows = bottom - top
+    # Small type is enlarged here, with a sharper filter than later scaling would use.
+    shrink = (
+        rows / SMALL_ROWS if rows < 0.7 * SMALL_ROWS and is_measured else max(rows // LEAST_ROWS, 1)
+    )
     if (image := resampled(page, frame, extent, shrink)) is None:
         raise ImageError(f"line {line.id} covers no part of the page")
     if polygon is not None:
@@ -111,7 +116,7 @@ def cut_line(page: Image.Image, line: TextLine) -> Crop:
 
 
 def resampled(
-    page: Image.Image, frame: LineFrame, extent: Box, shrink: int = 1, fill: int | None = None
+    page: Image.Image, frame: LineFrame, extent: Box, shrink: float = 1, fill: int | None = None
 ) -> Image.Image | None:
     """A rectangle of the frame; None if it misses the page. Beyond that lies paper, or `fill`."""
     left, top, right, bottom = extent
@@ -124,14 +129,14 @@ def resampled(
     high = np.ceil(corners.max(axis=0) - 0.01).clip(0, page.size).astype(int)
     if (high <= low).any():
         return None
-    part = page.crop((*low.tolist(), *high.tolist())).reduce(shrink)
-    if frame.axes[0, 0] == 1 and part.size == size and not frame.knots[1].any():
-        return part
-    quads = (np.hstack([upper[:-1], lower[:-1], lower[1:], upper[1:]]) - np.tile(low, 4)) / shrink
+    part = page.crop((*low.tolist(), *high.tolist())).reduce(reduced := max(int(shrink), 1))
+    blend = Image.Resampling.BICUBIC if shrink < 1 else Image.Resampling.BILINEAR
+    is_level = frame.axes[0, 0] == 1 and not frame.knots[1].any()
+    if is_level and np.allclose([low, high], corners[[0, -1]], atol=0.01):
+        return part if shrink >= 1 else part.resize(size, blend)
+    quads = (np.hstack([upper[:-1], lower[:-1], lower[1:], upper[1:]]) - np.tile(low, 4)) / reduced
     boxes = [(int(a), 0, int(b), size[1]) for a, b in pairwise(columns)]
     mesh = list(zip(boxes, quads.tolist(), strict=True))
-    # Small type has no sharpness to spare, and large type no need of the slower filter.
-    blend = Image.Resampling.BICUBIC if size[1] < 24 else Image.Resampling.BILINEAR
     return part.transform(size, Image.Transform.MESH, mesh, blend, fillcolor=fill or paper(part))
 
 

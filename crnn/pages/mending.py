@@ -92,7 +92,7 @@ def _as_one(pieces: list[Trace]) -> Trace:
 
 
 def _without_strays(traces: list[Trace]) -> list[Trace]:
-    """A short piece within a longer line is an accent or a flourish of it, which that line shows."""
+    """A short piece within a longer line is an accent or a flourish, which that line shows."""
     boxes = np.array([(*t.baseline.min(axis=0), *t.baseline.max(axis=0)) for t in traces])
 
     def is_stray(trace: Trace) -> bool:

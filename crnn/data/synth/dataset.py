@@ -15,7 +15,7 @@ from crnn.data.synth.fonts import Fonts
 from crnn.data.synth.glyphs import can_shape, type_of
 from crnn.data.synth.handwriting import render_handwriting
 from crnn.data.synth.options import Medium, Style, SynthOptions, listed
-from crnn.data.synth.printed import render_clean, render_print
+from crnn.data.synth.printed import render_clean, render_print, render_receipt
 from crnn.data.synth.scene import render_scene
 from crnn.data.synth.scripts import is_invisible, is_mark, is_typable, needs_shaping
 from crnn.data.synth.texts import Material, Texts
@@ -25,7 +25,12 @@ from crnn.text import Direction, direction_of
 _TYPED_SHARE = 0.45
 """Of `print` lines. The rest are typeset."""
 _ATTEMPTS = 1000
-_RENDERERS = {"clean": render_clean, "handwriting": render_handwriting, "scene": render_scene}
+_RENDERERS = {
+    "clean": render_clean,
+    "receipt": render_receipt,
+    "handwriting": render_handwriting,
+    "scene": render_scene,
+}
 _MEDIA: dict[Style, Medium] = {"handwriting": "written", "scene": "sign"}
 
 
@@ -93,7 +98,8 @@ class SyntheticDataset(Sequence[Sample]):
             if all(map(is_invisible, text)) or is_mark(text[0]):
                 continue
             # Few fonts imitate typewriters, so others are also typed, fitted to one pitch.
-            face = self.fonts.choose(rng, text, monospaced=rng.random() < (0.8 if typed else 0.1))
+            fixed_share = 0.8 if typed else 0.6 if options.style == "receipt" else 0.1
+            face = self.fonts.choose(rng, text, monospaced=rng.random() < fixed_share)
             if face and type_of(face, options.size).shows(text):
                 seed = rng.getrandbits(64)
                 image = Rendering(

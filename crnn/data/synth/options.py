@@ -7,7 +7,7 @@ import msgspec
 from crnn.errors import CrnnError
 from crnn.records import Record, Share
 
-Style = Literal["clean", "print", "handwriting", "scene"]
+Style = Literal["clean", "print", "receipt", "handwriting", "scene"]
 Medium = Literal["typeset", "typed", "written", "sign"]
 """What carries one line. It decides the punctuation, the capitals, the font and the wear."""
 OneOrMore = str | tuple[str, ...]

@@ -1,4 +1,4 @@
-"""The `clean` and `print` styles: lines of books, typescripts, receipts and screens."""
+"""The `clean`, `print` and `receipt` styles: lines of books, typescripts, screens and tills."""
 
 from random import Random
 
@@ -7,7 +7,7 @@ from PIL import Image
 from crnn.data.synth.cropping import crop_from_page, ink_rows, upright, with_columns, with_margins
 from crnn.data.synth.glyphs import Type
 from crnn.data.synth.setting import Spacing, set_line
-from crnn.data.synth.wear import dotted, impress, on_paper, on_screen, scan
+from crnn.data.synth.wear import dotted, faded, impress, on_paper, on_screen, scan
 from crnn.text import Direction
 
 
@@ -33,7 +33,18 @@ def render_print(
     if device == "till":
         page = dotted(rng, page, type_.size)
     grey = on_paper(rng, impress(rng, page, type_.size, typed))
-    return scan(rng, upright(~grey if rng.random() < 0.03 else grey), type_.size, odds=0.15)
+    return scan(rng, upright(~grey if rng.random() < 0.03 else grey), type_.size, odds=0.25)
+
+
+def render_receipt(rng: Random, text: str, type_: Type, direction: Direction) -> Image.Image:
+    spacing = Spacing(tracking=rng.triangular(-0.03, 0.15, 0), word=rng.choice((1, 1, 1, 1.5, 3)))
+    line = set_line(rng, text, type_, direction, spacing)
+    page = crop_from_page(rng, line, type_, typed=False, underline=rng.random() < 0.05)
+    if rng.random() < 0.55:
+        page = dotted(rng, page, type_.size)
+    page = with_columns(page, text, rng.triangular(0.5, 1.25, 0.9))
+    ink = faded(rng, impress(rng, page, type_.size, typed=False))
+    return scan(rng, upright(on_paper(rng, ink)), type_.size, odds=0.6)
 
 
 def _typeset(rng: Random) -> Spacing:

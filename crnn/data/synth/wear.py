@@ -59,6 +59,13 @@ def dotted(rng: Random, page: Pixels, size: int) -> Pixels:
     return np.asarray(image.resize((rows, columns), Image.Resampling.NEAREST))
 
 
+def faded(rng: Random, ink: Field) -> Field:
+    """Thermal paper: pale in patches, and in streaks where the head is worn."""
+    streaks = texture(rng, (len(ink), 1), rng.choice((0.7, 2, 20)))
+    patches = texture(rng, ink.shape, rng.choice((1.2, 4)))
+    return ink * (0.9 + rng.uniform(0, 0.22) * (streaks + patches)).clip(0.15, 1)
+
+
 def on_screen(rng: Random, ink: Image.Image, size: int) -> Image.Image:
     """Small and free of wear, and as often on a dark or tinted ground as users choose one."""
     scale = min(rng.triangular(10, 24, 12) / size, 1)
@@ -119,7 +126,7 @@ def on_paper(rng: Random, ink: Field) -> Pixels:
 def scan(rng: Random, image: Image.Image, size: int, odds: float) -> Image.Image:
     """Low resolution, and JPEG, each with the given odds."""
     if rng.random() < odds and size > 14:
-        scale = rng.uniform(max(0.4, 13 / size), 0.95)
+        scale = rng.triangular(9.5 / size, 0.95, 12 / size)
         smaller = max(1, round(image.width * scale)), max(1, round(image.height * scale))
         image = image.resize(smaller, Image.Resampling.BILINEAR)
     if rng.random() < odds and image.width <= 65_000:  # The format's limit.
