@@ -22,6 +22,8 @@ ImageLike = ImageFileLike | Image.Image | NDArray[Any]
 
 MAX_PIXELS = 150_000_000
 """A broadsheet page at 500 dpi."""
+LEAST_DPI = 99
+"""72 and 96 are what programs write when they do not know."""
 
 TIFF_SUFFIXES = (".tif", ".tiff")
 IMAGE_SUFFIXES = (
@@ -32,6 +34,8 @@ IMAGE_SUFFIXES = (
 _FORMATS = ("PNG", "JPEG", "TIFF", "BMP", "GIF", "WEBP", "PPM", "JPEG2000", "AVIF")
 _WHITE_IS_ZERO = 0
 _LEGIBLE_CONTRAST = 64
+_LARGE_SIDE = 600
+_MOST_DPI = 9600
 _OBLONG_PIXELS = (1.2, 4.5)
 """The ratios of two resolutions that faxes have. Any other is a slip in the file."""
 
@@ -48,6 +52,12 @@ class Header(NamedTuple):
     turn: int
     """Degrees clockwise by which a viewer turns the stored pixels."""
     dpi: float | None
+
+
+class Decoded(NamedTuple):
+    image: Image.Image
+    size: tuple[int, int]
+    """The full size, of which the image may be a reduction."""
 
 
 def is_image_name(name: str) -> bool:
@@ -74,7 +84,7 @@ def page_count(source: ImageFileLike) -> int:
 
 def read_header(path: str, page: int = 0) -> Header:
     """Decodes no pixels. Raises ImageError."""
-    with _explained(path), _undecoded(path, page) as image:
+    with _explained(path), undecoded(path, page) as image:
         return _header(image)
 
 
@@ -89,26 +99,27 @@ def open_image(source: ImageLike, page: int = 0, *, name: str = "") -> Image.Ima
             return _as_shown(_from_array(source))
         if isinstance(source, Image.Image):
             return _as_shown(source)
-        with _undecoded(source, page) as image:
+        with undecoded(source, page) as image:
             return _as_shown(image)
 
 
 def open_reduced(
-    source: ImageFileLike, page: int, long_side: int
-) -> tuple[Image.Image, tuple[int, int]]:
-    """As `open_image`, with the image's full size.
+    source: ImageFileLike, page: int, long_side: int | None, grey: bool = False
+) -> Decoded:
+    """As `open_image`, but a large JPEG is decoded no further than needed.
 
-    A JPEG comes at a half, a quarter or an eighth of that, if it is then still `long_side` long.
+    It comes at a half, a quarter or an eighth of its size if it is then still `long_side` long, and
+    without its colours if `grey` will do.
     """
-    with _explained(source), _undecoded(source, page) as image:
-        reduction = max(image.size) // long_side
-        if reduction < 2 or image.format not in ("JPEG", "MPO"):
+    with _explained(source), undecoded(source, page) as image:
+        if image.format not in ("JPEG", "MPO") or min(image.size) < _LARGE_SIDE:
             shown = _as_shown(image)
-            return shown, shown.size
+            return Decoded(shown, shown.size)
         _check_size(image)
         size = _header(image).size
-        image.draft(None, (max(image.width // reduction, 1), max(image.height // reduction, 1)))
-        return _as_shown(image), size
+        reduction = min(max(max(size) // (long_side or max(size)), 1), 8)
+        image.draft("L" if grey else None, (image.width // reduction, image.height // reduction))
+        return Decoded(_as_shown(image), size)
 
 
 def ordinary_file(path: str | os.PathLike[str]) -> str:
@@ -135,7 +146,8 @@ def _explained(source: ImageLike, name: str = "") -> Iterator[None]:
 
 
 @contextmanager
-def _undecoded(source: ImageFileLike, page: int = 0) -> Iterator[Image.Image]:
+def undecoded(source: ImageFileLike, page: int = 0) -> Iterator[Image.Image]:
+    """As Pillow opens it, with its file."""
     with _opened(source, page) as file:
         yield Image.open(file, formats=_FORMATS)
 
@@ -162,7 +174,7 @@ def _header(image: Image.Image) -> Header:
     size = _swapped(_with_square_pixels(stored, image), sideways)
     dpi = float(max(image.info.get("dpi", (0,))))
     turn = {3: 180, 6: 90, 8: 270}.get(orientation, 0)
-    return Header(size, stored, turn, dpi if dpi > 0 else None)
+    return Header(size, stored, turn, dpi if LEAST_DPI <= dpi <= _MOST_DPI else None)
 
 
 def _swapped(size: tuple[int, int], swap: bool) -> tuple[int, int]:

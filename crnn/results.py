@@ -26,6 +26,8 @@ class Emissions:
     source_width: float
     source_margin: float = 0.0
     """The frames divide evenly the source's width and this many pixels beyond each end."""
+    source_start: float = 0.0
+    """The column at which that width begins, where the line was cut from a larger image."""
 
 
 @dataclass(frozen=True, slots=True)

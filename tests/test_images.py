@@ -3,7 +3,7 @@ import zlib
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, TiffImagePlugin
 
 from crnn.errors import ImageError
 from crnn.images import find_images, open_image, page_count
@@ -63,6 +63,40 @@ def test_every_page_of_a_tiff(tmp_path):
     first.save(path := tmp_path / "a.TIF", save_all=True, append_images=others)
     sizes = [open_image(path, page).size for page in range(page_count(path))]
     assert sizes == [(1, 5), (1, 6), (1, 7)]
+
+
+@pytest.mark.parametrize("options", [{"compression": "tiff_lzw"}, {"big_tiff": True}])
+def test_a_thumbnail_is_no_page(tmp_path, options):
+    pages = [Image.new("L", (4, 4), tone) for tone in (10, 20, 30, 40)]
+    with TiffImagePlugin.AppendingTiffWriter(tmp_path / "a.tif", new=True) as file:
+        for page, kind in zip(pages, (1, 2, 1, 2), strict=True):
+            page.save(file, "TIFF", tiffinfo={254: kind}, **options)
+            file.newFrame()
+    path = tmp_path / "a.tif"
+    assert [open_image(path, n).getpixel((0, 0)) for n in range(page_count(path))] == [20, 40]
+
+
+def test_a_fax_gets_square_pixels(tmp_path):
+    assert saved(tmp_path, Image.new("1", (204, 49)), "a.tif", dpi=(204, 98)).shape == (102, 204)
+
+
+def test_a_late_page_of_a_tiff_is_reached_without_the_earlier_ones(tmp_path, monkeypatch):
+    first, *others = (Image.new("L", (1, 1), page) for page in range(50))
+    first.save(path := tmp_path / "a.tif", save_all=True, append_images=others)
+    directory, loads = TiffImagePlugin.ImageFileDirectory_v2, []
+    load = directory.load
+    monkeypatch.setattr(directory, "load", lambda *given: loads.append(load(*given)))
+    assert open_image(path, 49).getpixel((0, 0)) == 49
+    assert len(loads) < 5
+
+
+def test_a_tiff_that_is_cut_short_keeps_its_whole_pages(tmp_path):
+    first, *others = (Image.new("L", (40, 40), page) for page in range(4))
+    first.save(path := tmp_path / "a.tif", save_all=True, append_images=others)
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2 + 4])
+    assert (page_count(path), open_image(path, 1).getpixel((0, 0))) == (3, 1)
+    with pytest.raises(ImageError, match=r"a\.tif"), pytest.warns(UserWarning, match="EXIF"):
+        open_image(path, 2)
 
 
 def test_arrays():

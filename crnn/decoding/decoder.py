@@ -29,5 +29,5 @@ def as_emissions(line: Emissions | ArrayLike, alphabet: Alphabet) -> Emissions:
             f"{alphabet.classes - 1} symbols), but received {list(log_probs.shape)}"
         )
     if isinstance(line, Emissions):
-        return Emissions(log_probs, line.source_width, line.source_margin)
+        return Emissions(log_probs, line.source_width, line.source_margin, line.source_start)
     return Emissions(log_probs, len(log_probs))

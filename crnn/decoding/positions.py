@@ -21,6 +21,7 @@ def locate(
     frames: int,
     source_width: float,
     source_margin: float,
+    source_start: float,
     direction: Direction,
     calibration: Calibration,
 ) -> Positions:
@@ -33,7 +34,7 @@ def locate(
     # A symbol written in a margin keeps one frame's width at the image's edge.
     least = min(step, source_width)
     lowest = np.array([[0], [least]])
-    starts, ends = extents.clip(lowest, lowest + (source_width - least)).tolist()
+    starts, ends = (extents.clip(lowest, lowest + (source_width - least)) + source_start).tolist()
     log_probs = marks["log_prob"].tolist()
     order = logical_order(display, direction)
     symbols = tuple(

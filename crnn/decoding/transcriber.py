@@ -25,7 +25,7 @@ class Transcriber:
     ) -> Transcript:
         """It keeps no reference to the emissions, which can be megabytes."""
         calibration, frames = self._calibration, len(line.log_probs)
-        source = line.source_width, line.source_margin
+        source = line.source_width, line.source_margin, line.source_start
         spans = partial(locate, display, marks, frames, *source, self._direction, calibration)
         confidence = calibration.line.confidence(log_confidence)
         return Transcript(self.logical(display), score, confidence, spans)

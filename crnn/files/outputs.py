@@ -138,6 +138,10 @@ class Outputs:
         raise OutputError(f"{path} {cause}; choose another name, or give --force to replace it")
 
 
+def names_a_format(path: Path) -> bool:
+    return path.suffix.lower() in _TELLING_SUFFIXES
+
+
 def _identity(path: str | Path) -> object:
     with suppress(OSError, ValueError):
         status = os.stat(os.path.expanduser(path))

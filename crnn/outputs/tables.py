@@ -1,69 +1,59 @@
-"""Transcripts as rows of one stream: TSV, CSV or JSON Lines."""
+"""A row for each line: TSV, CSV or JSON Lines."""
 
-import csv
 import json
 from collections.abc import Callable, Iterator
-from typing import Any, TextIO
+from typing import Any
 
-from crnn.errors import ImageError
 from crnn.files import tsv_field
-from crnn.reading.inputs import Document, Outcome, Part
-from crnn.reading.recognizer import NO_READING
-from crnn.results import Transcript
-
-Writer = Callable[[Document, list[Outcome]], None]
-
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n", "＝", "＋", "－", "＠")
+from crnn.files.kinds import TableKind
+from crnn.files.rows import csv_row, tsv_row
+from crnn.pages.layout import TextLine, pixel_box
+from crnn.reading.page_reader import NO_READING, Page
+from crnn.reading.recognizer import best
 
 
-def tsv_writer(stream: TextIO) -> Writer:
-    def write(document: Document, outcomes: list[Outcome]) -> None:
-        for row in _rows(document, outcomes):
-            stream.write("\t".join(map(tsv_field, row)) + "\n")
-
-    return write
+def _tsv(page: Page) -> str:
+    return "".join(tsv_row(map(tsv_field, cells)) for cells in _cells(page))
 
 
-def csv_writer(stream: TextIO) -> Writer:
-    # Quoted throughout, or a spreadsheet that splits at semicolons would find formulas inside.
-    table = csv.writer(stream, quoting=csv.QUOTE_ALL, lineterminator="\n")
-    table.writerow(("path", "text", "confidence"))
-
-    def write(document: Document, outcomes: list[Outcome]) -> None:
-        table.writerows(map(_as_text_cell, row) for row in _rows(document, outcomes))
-
-    return write
+def _csv(page: Page) -> str:
+    return "".join(map(csv_row, _cells(page)))
 
 
-def jsonl_writer(stream: TextIO) -> Writer:
-    def write(document: Document, outcomes: list[Outcome]) -> None:
-        for part, readings in _read_parts(document, outcomes):
-            row: dict[str, Any] = {"path": document.path}
-            if part.name:
-                row |= {"line": part.name} if document.page else {"page": int(part.name)}
-            row |= readings[0].to_json() | readings[0].positions.to_json()
-            row["nbest"] = [each.to_json() for each in readings if each is not NO_READING]
-            # A file name that is not UTF-8 can only be written with escapes.
-            escaped = not document.path.isprintable()
-            stream.write(json.dumps(row, ensure_ascii=escaped, separators=(",", ":")) + "\n")
-
-    return write
+def _jsonl(page: Page) -> str:
+    # A file name that is not UTF-8 can only be written with escapes.
+    escaped = not page.source.path.isprintable()
+    return "".join(
+        json.dumps(_fields(page, line), ensure_ascii=escaped, separators=(",", ":")) + "\n"
+        for line in _read_lines(page)
+    )
 
 
-def _read_parts(
-    document: Document, outcomes: list[Outcome]
-) -> Iterator[tuple[Part, list[Transcript]]]:
-    for part, outcome in zip(document.parts, outcomes, strict=True):
-        if not isinstance(outcome, ImageError):
-            yield part, outcome or [NO_READING]
+ROWS: dict[TableKind, Callable[[Page], str]] = {"tsv": _tsv, "csv": _csv, "jsonl": _jsonl}
 
 
-def _rows(document: Document, outcomes: list[Outcome]) -> Iterator[tuple[str, str, str]]:
-    for part, readings in _read_parts(document, outcomes):
-        for reading in readings:
-            yield document.name(part), reading.text, f"{reading.confidence:.4f}"
+def _read_lines(page: Page) -> Iterator[TextLine]:
+    return (line for line in page.layout.lines if line.confidence is not None)
 
 
-def _as_text_cell(value: str) -> str:
-    is_formula = value.startswith(_FORMULA_STARTS) or value.lstrip().startswith(_FORMULA_STARTS)
-    return "'" + value if is_formula else value
+def _cells(page: Page) -> Iterator[tuple[str, str, str]]:
+    for line in _read_lines(page):
+        for reading in line.readings or [NO_READING]:
+            yield page.name(line), reading.text, f"{reading.confidence:.4f}"
+
+
+def _fields(page: Page, line: TextLine) -> dict[str, Any]:
+    size, reading = page.layout.size, best(line.readings)
+    row: dict[str, Any] = {"path": page.source.path}
+    if page.source.number:
+        row["page"] = page.source.number
+    if not page.is_line:
+        row["line"] = line.id
+    row["box"] = pixel_box(line.outline, size)
+    row |= reading.to_json() | reading.positions.to_json()
+    for fields, word in zip(row["words"], line.words, strict=True):
+        fields["box"] = pixel_box(word.outline, size)
+    if line.id in page.doubtful:
+        row["doubtful"] = True
+    row["nbest"] = [each.to_json() for each in line.readings if each is not NO_READING]
+    return row

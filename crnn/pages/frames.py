@@ -13,8 +13,6 @@ from crnn.pages.markup import Markup, baseline_within
 ASPECT_TOLERANCE = 0.05
 OVERHANG = 0.05
 """The share of a page's size by which a line may reach beyond it."""
-LEAST_DPI = 100
-"""72 and 96 are what programs write when they do not know."""
 THUMBNAIL_SIDE = 600
 
 
@@ -60,9 +58,9 @@ def _frames(markup: Markup, header: Header) -> list[Frame]:
         return [Frame((stated[1], stated[0]), header.size)] if is_swapped else []
     scale = 1.0
     if markup.units_per_inch:
-        if (header.dpi or 0) < LEAST_DPI:
+        if not header.dpi:
             return []
-        scale = markup.units_per_inch / (header.dpi or 1)
+        scale = markup.units_per_inch / header.dpi
     return [Frame((size[0] * scale, size[1] * scale), header.size, turn) for size, turn in views]
 
 

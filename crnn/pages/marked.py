@@ -1,6 +1,7 @@
 """A page whose lines are marked by a PAGE XML or ALTO file."""
 
 import os
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -21,6 +22,7 @@ FindImage = Callable[[str, str], str | None]
 """From a folder and a name to the image that is meant, if it is there."""
 
 _KINDS: dict[str, Kind] = {"PcGts": "page", "alto": "alto"}
+_PAGE_OF_A_FILE = re.compile(r"\.(pdf|tiff?)#\d+$", re.IGNORECASE)
 
 
 class OtherXmlError(CrnnError):
@@ -30,6 +32,7 @@ class OtherXmlError(CrnnError):
 @dataclass(frozen=True)
 class MarkedPage:
     path: str
+    kind: Kind
     image_path: str
     """Where the image is or, if it was not found, where it should be."""
     layout: Layout
@@ -54,7 +57,7 @@ def read_marked(path: str | Path, find_image: FindImage) -> MarkedPage:
     if frame:
         layout = layout.with_lines(map(frame.to_image, layout.lines))
     rows = {name: element.sourceline for name, element in markup.line_elements(page).items()}
-    return MarkedPage(os.fspath(path), image, layout, frame, rows)  # type: ignore[arg-type]
+    return MarkedPage(os.fspath(path), kind, image, layout, frame, rows)  # type: ignore[arg-type]
 
 
 def marked_image(path: str, find_image: FindImage) -> str:
@@ -105,7 +108,10 @@ def _image_path(xml: str | Path, name: str, find_image: FindImage) -> str:
     """Transkribus and OCR-D keep the XML in a folder below or beside the images."""
     folder, name = os.path.dirname(os.path.abspath(xml)), name.strip()
     base = name.replace("\\", "/").rpartition("/")[2]
-    names = filter(None, (name, base, os.path.splitext(base)[0], Path(xml).stem))
+    # A page of a PDF or TIFF is only found once it has been saved under the XML's name.
+    stated = () if _PAGE_OF_A_FILE.search(base) else (name, base, os.path.splitext(base)[0])
+    names = filter(None, (*stated, Path(xml).stem))
     folders = (folder, os.path.dirname(folder), os.path.join(folder, os.pardir, "images"))
     found = (find_image(place, name) for name in names for place in folders)
-    return next(filter(None, found), os.path.join(folder, base or f"{Path(xml).stem}.png"))
+    missing = base if base and stated else f"{Path(xml).stem}.png"
+    return next(filter(None, found), os.path.join(folder, missing))

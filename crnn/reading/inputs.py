@@ -1,125 +1,141 @@
-"""What the paths given to `predict` hold: images, TIFFs of several pages, and page XML."""
+"""The files that some paths hold: images, TIFFs and PDFs of several pages, and page XML."""
 
 import heapq
 import itertools
 import os
-from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from functools import partial
 
 from crnn.data.formats.locate import ImageFinder
-from crnn.data.formats.rows import NotLabelsError
-from crnn.data.pages import Page, read_page
-from crnn.data.sample import ImageFile, ImageSource
-from crnn.errors import CrnnError, ImageError
+from crnn.errors import CrnnError
 from crnn.files import walk_files
-from crnn.images import is_image_name, page_count
-from crnn.reading.recognizer import Recognizer
-from crnn.results import Transcript
+from crnn.files.kinds import is_predicted_text, is_prediction
+from crnn.images import is_image_name, open_reduced
+from crnn.reading.sources import PageSource, failing_source, file_sources, is_pdf_name
 
-Outcome = list[Transcript] | ImageError
-"""A line's readings, best first, or why it could not be read."""
-
-
-class Part(NamedTuple):
-    """One line to read."""
-
-    image: ImageSource
-    name: str = ""
-    """A TIFF's page number or a line's id; empty when the file is the line."""
-
-
-class Document(NamedTuple):
-    path: str
-    parts: Sequence[Part] = ()
-    page: Page | None = None
-    fault: CrnnError | None = None
-
-    def name(self, part: Part) -> str:
-        return f"{self.path}#{part.name}" if part.name else self.path
+DRAWING_SUFFIX = ".lines.png"
 
 
 class Inputs:
-    """Documents sorted by path. Folders are walked twice, so that no list of files is kept."""
+    """Files sorted by path. Folders are walked twice, so that no list of their images is kept.
 
-    def __init__(self, paths: Iterable[str]) -> None:
-        self.paths = sorted(set(paths))
+    An image whose lines are marked in XML is read through that, unless `use_xml` is off.
+    """
+
+    def __init__(self, paths: Iterable[str | os.PathLike[str]], *, use_xml: bool = True) -> None:
+        self.paths = sorted({os.fspath(path) for path in paths})
+        self.passed_over: Counter[str] = Counter()
+        """By suffix, the files in folders that hold nothing to read. Labels are not counted."""
+        self._use_xml = use_xml
         self._folders = [path for path in self.paths if os.path.isdir(path)]
         self._named = set(self.paths).difference(self._folders)
         self._finder = ImageFinder()
+        self._documents: set[str] = set()
         self._page_images: set[str] = set()
-        self._other_xml: set[str] = set()
-        self.xml_count = 0
-        count = 0
-        for path in self._files():
-            count += 1
-            if _is_xml(path):
-                self._survey(path)
-        self._count = count - len(self._other_xml)
-        if self._page_images:
-            self._count = sum(1 for _ in self._wanted())
+        self._count = self._survey()
+        self.xml_count = sum(map(_is_xml, self._documents))
         if not self._count:
-            raise CrnnError(f"{', '.join(self.paths[:3])}: no images, PAGE XML or ALTO to read")
+            raise CrnnError(f"{', '.join(self.paths[:3])}: no images, PDFs or page XML to read")
         if not any(map(os.path.exists, self.paths)):
             raise CrnnError(f"{self.paths[0]} does not exist")
 
     def __len__(self) -> int:
         return self._count
 
-    def __iter__(self) -> Iterator[Document]:
-        for path in self._wanted():
-            try:
-                yield self._document(path)
-            except CrnnError as error:
-                yield Document(path, fault=error)
-
-    def _files(self) -> Iterator[str]:
-        walks = [filter(_may_hold_lines, walk_files(folder)) for folder in self._folders]
-        merged = heapq.merge(sorted(self._named), *walks)
-        return (path for path, _ in itertools.groupby(merged))
-
-    def _survey(self, path: str) -> None:
-        try:
-            self._page_images.add(os.path.abspath(read_page(path, self._finder).image_path))
-        except CrnnError as error:
-            if isinstance(error, NotLabelsError) and path not in self._named:
-                self._other_xml.add(path)
-                return
-        self.xml_count += 1
-
-    def _wanted(self) -> Iterator[str]:
-        """A page's image is read through its XML."""
-        for path in self._files():
+    def files(self) -> Iterator[str]:
+        for path in self._walk():
             is_page_image = self._page_images and os.path.abspath(path) in self._page_images
-            if not is_page_image and path not in self._other_xml:
+            if path in self._documents or (self._is_image(path) and not is_page_image):
                 yield path
 
-    def _document(self, path: str) -> Document:
+    def sources(self) -> Iterator[PageSource]:
+        for path in self.files():
+            yield from [self._xml_source(path)] if _is_xml(path) else file_sources(path)
+
+    def _walk(self) -> Iterator[str]:
+        merged = heapq.merge(sorted(self._named), *map(walk_files, self._folders))
+        return (path for path, _ in itertools.groupby(merged))
+
+    def _is_image(self, path: str) -> bool:
+        """A folder that cannot be listed counts as one, so that it fails aloud."""
+        if path in self._named:
+            return not (_is_xml(path) or is_pdf_name(path))
+        if path.endswith(DRAWING_SUFFIX) and is_prediction(path):
+            return False
+        return is_image_name(path) or path.endswith(os.sep)
+
+    def _survey(self) -> int:
+        images, own_outputs = 0, []
+        for path in self._walk():
+            if self._is_image(path):
+                images += 1
+            elif not (_is_xml(path) or is_pdf_name(path)):
+                self._pass_over(path)
+            elif path not in self._named and is_prediction(path):
+                own_outputs.append(path)
+            else:
+                self._add_document(path)
+        # Beside their sources, earlier results would be read a second time.
+        for path in own_outputs:
+            self._pass_over(path)
+        if not images and not self._documents:
+            self.passed_over -= Counter(map(_suffix, own_outputs))
+            for path in own_outputs:
+                self._add_document(path)
+        return sum(1 for _ in self.files()) if self._page_images else images + len(self._documents)
+
+    def _add_document(self, path: str) -> None:
         if _is_xml(path):
-            page = read_page(path, self._finder)
-            if not os.path.isfile(page.image_path):
-                raise CrnnError(f"{path}: its image, {page.image_path}, is missing")
-            if not page.lines:
-                raise CrnnError(f"{path} marks no text lines; segment the page first")
-            return Document(path, [Part(line.image, line.id) for line in page.lines], page)
-        if (pages := page_count(path)) > 1:
-            return Document(path, [Part(ImageFile(path, n), str(n + 1)) for n in range(pages)])
-        return Document(path, [Part(ImageFile(path))])
+            from crnn.pages.marked import OtherXmlError, marked_image
+
+            try:
+                self._page_images.add(os.path.abspath(marked_image(path, self._finder.find)))
+            except CrnnError as error:
+                if isinstance(error, OtherXmlError) and path not in self._named:
+                    self._pass_over(path)
+                    return
+        self._documents.add(path)
+
+    def _pass_over(self, path: str) -> None:
+        if not path.lower().endswith((".gt.txt", DRAWING_SUFFIX)) and not _is_own_text(path):
+            self.passed_over[_suffix(path)] += 1
+
+    def _xml_source(self, path: str) -> PageSource:
+        from crnn.pages.marked import marked_image, read_marked
+
+        try:
+            marked = read_marked(path, self._finder.find) if self._use_xml else None
+            found = marked.image_path if marked else marked_image(path, self._finder.find)
+            if not os.path.isfile(found):
+                raise CrnnError(f"{path}: its image, {found}, is missing")
+        except CrnnError as error:
+            return failing_source(path, error)
+        image = _as_reached_from(path, found)
+        opener = partial(open_reduced, image, 0)
+        if not marked:
+            return PageSource(image, opener)
+        return PageSource(path, opener, image_path=image, marked=marked)
 
 
-def read_documents(
-    recognizer: Recognizer, documents: Iterable[Document]
-) -> Iterator[tuple[Document, list[Outcome]]]:
-    """Each document with an outcome for each of its parts. Batches span documents."""
-    ahead, behind = itertools.tee(documents)
-    outcomes = recognizer.readings(part.image for document in ahead for part in document.parts)
-    for document in behind:
-        yield document, list(itertools.islice(outcomes, len(document.parts)))
+def _as_reached_from(xml: str, image: str) -> str:
+    """The image's path, spelled as a walk of the same folders would."""
+    folder = os.path.dirname(xml)
+    try:
+        step = os.path.relpath(image, folder or os.curdir)
+    except ValueError:  # On another drive.
+        return image
+    path = os.path.join(folder, step)
+    return os.path.normpath(path) if step.startswith(os.pardir) else path
 
 
 def _is_xml(path: str) -> bool:
     return path.lower().endswith(".xml")
 
 
-def _may_hold_lines(path: str) -> bool:
-    """A folder that cannot be listed is kept, so that it fails aloud."""
-    return is_image_name(path) or _is_xml(path) or path.endswith(os.sep)
+def _is_own_text(path: str) -> bool:
+    return path.endswith(".txt") and os.path.isfile(path) and is_predicted_text(path)
+
+
+def _suffix(path: str) -> str:
+    return os.path.splitext(path)[1].lower() or "without a suffix"

@@ -1,35 +1,42 @@
-"""From images to transcripts: in order, on several threads, in bounded memory."""
+"""From images to text: in order, on several threads, in bounded memory."""
 
 import itertools
+import math
 import os
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import TypeVar
+from functools import partial
+from typing import Any, TypeVar, get_args
 
-from PIL import Image
-
+from crnn.data.page_line import PageLine
 from crnn.data.sample import ImageSource
 from crnn.decoding.decoder import Decoder
 from crnn.engines.batching import BATCH_SIZE, Engine, run_lines
-from crnn.errors import ImageError
-from crnn.images import ImageLike, open_image, page_count
-from crnn.lines import Line, prepare
-from crnn.reading.whole_page import refuse_whole_page
-from crnn.results import Emissions, Transcript
+from crnn.errors import CrnnError, ImageError
+from crnn.images import ImageLike
+from crnn.pages.layout import Layout
+from crnn.reading.inputs import Inputs
+from crnn.reading.page_reader import (
+    NO_READING,
+    CutPage,
+    FindLines,
+    LayoutMode,
+    Page,
+    PageOptions,
+    PageReader,
+)
+from crnn.reading.scheduling import in_order
+from crnn.reading.sources import PageSource, given_source, is_one_image, whole_source
+from crnn.results import Emissions, Positions, Span, Transcript
 from crnn.spec import ModelSpec
 
+Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 BATCHES_PER_TASK = 32
 """Lines are sorted by width within a task, so more batches mean less padding but later output."""
 TASK_BYTES = 24_000_000
 """The pixels and emissions that a thread gathers before it runs the network."""
-TYPICAL_FRAMES = 200
-
-NO_READING = Transcript("", score=float("-inf"), confidence=0.0)
-"""Stands in when nothing fits the decoder's lexicon or pattern."""
 
 
 @dataclass(frozen=True)
@@ -39,100 +46,142 @@ class Recognizer:
     decoder: Decoder
     threads: int = 1
     batch_size: int = BATCH_SIZE
+    finder: FindLines | None = None
+    """Without one, every image is a line."""
 
-    def read(self, images: Iterable[ImageLike] | ImageLike) -> list[Transcript]:
-        """The best reading of each path, encoded image, PIL image or array. Raises ImageError."""
-        given = [images] if _is_one_image(images) else images
-        transcripts = []
-        for index, result in enumerate(self.readings(map(_Given, given))):  # type: ignore[arg-type]
-            if isinstance(result, ImageError):
-                raise ImageError(f"image {index}: {result}")
-            transcripts.append(best(result))
-        return transcripts
+    def read(
+        self, images: Iterable[ImageLike] | ImageLike, layout: LayoutMode = "auto"
+    ) -> list[Transcript]:
+        """The best reading of each path, encoded image, PIL image or array. Raises ImageError.
 
-    def readings(self, sources: Iterable[ImageSource]) -> Iterator[list[Transcript] | ImageError]:
-        """For each source in turn, its readings with the best first, or why it has none."""
-        return self._stream(sources, self.decoder)
+        An image of several lines gives their texts with a line break between them.
+        """
+        given: Iterable[Any] = [images] if is_one_image(images) else images  # type: ignore[assignment]
+        pages = self.pages(map(given_source, given), PageOptions(layout, words=False))
+        return [
+            _joined([best(line.readings) for line in _checked(page, f"image {index}: ").lines])
+            for index, page in enumerate(pages)
+        ]
 
-    def emissions(self, sources: Iterable[ImageSource]) -> Iterator[Emissions | ImageError]:
-        return self._stream(sources, lambda emissions: emissions)
+    def read_page(self, image: ImageLike, layout: LayoutMode = "page") -> Layout:
+        """One page's lines in reading order, with their text and words. Raises ImageError."""
+        (page,) = self.pages([given_source(image)], PageOptions(layout))
+        return _checked(page)
+
+    def read_pages(
+        self, path: str | os.PathLike[str], layout: LayoutMode = "page"
+    ) -> Iterator[Layout]:
+        """As `read_page`, for each page of a PDF or TIFF in turn, or for the lines of page XML."""
+        return map(_checked, self.pages(Inputs([path]).sources(), PageOptions(layout)))
+
+    def pages(self, sources: Iterable[PageSource], options: PageOptions) -> Iterator[Page]:
+        """What each source holds, or its fault."""
+        reader = self._reader(options)
+
+        def finish(cut: CutPage, emissions: dict[str, Emissions]) -> Page:
+            return reader.with_text(cut, {key: self.decoder(at) for key, at in emissions.items()})
+
+        return self._stream(sources, reader.cut, finish)
+
+    def readings(
+        self, sources: Iterable[ImageSource], layout: LayoutMode = "auto"
+    ) -> Iterator[list[Transcript] | ImageError]:
+        """For each sample's image in turn, its readings with the best first, or why it has none."""
+        return self._samples(sources, layout, self.decoder)
+
+    def emissions(
+        self, sources: Iterable[ImageSource], layout: LayoutMode = "auto"
+    ) -> Iterator[Emissions | ImageError]:
+        return self._samples(sources, layout, lambda emissions: emissions)
+
+    def _reader(self, options: PageOptions) -> PageReader:
+        if options.layout not in get_args(LayoutMode):
+            raise CrnnError(f"the layout is auto, line or page, not {options.layout!r}")
+        return PageReader(self.spec, self.finder, options)
+
+    def _samples(
+        self,
+        sources: Iterable[ImageSource],
+        layout: LayoutMode,
+        decode: Callable[[Emissions], Result],
+    ) -> Iterator[Result | ImageError]:
+        loose, tight = self._reader(PageOptions(layout)), self._reader(PageOptions("line"))
+
+        def cut(sample: ImageSource) -> CutPage:
+            source = whole_source(sample.open)
+            found = (tight if isinstance(sample, PageLine) else loose).cut(source)
+            is_row = any(region.is_row for region in found.page.layout.regions)
+            return _main_line(found) if found.pieces and not is_row else tight.cut(source)
+
+        def finish(cut: CutPage, emissions: dict[str, Emissions]) -> Result | ImageError:
+            return decode(*emissions.values()) if emissions else ImageError(cut.page.fault)
+
+        return self._stream(sources, cut, finish)
 
     def _stream(
-        self, sources: Iterable[ImageSource], finish: Callable[[Emissions], Result]
-    ) -> Iterator[Result | ImageError]:
-        """Each thread opens, runs and decodes its own lines, so those stages overlap."""
-        pending: deque[Future[list[Result | ImageError]]] = deque()
-        pool = ThreadPoolExecutor(self.threads)
-        try:
-            for task in self._tasks(iter(sources)):
-                pending.append(pool.submit(self._run_task, task, finish))
-                while pending and (pending[0].done() or len(pending) > 2 * self.threads):
-                    yield from pending.popleft().result()
-            while pending:
-                yield from pending.popleft().result()
-        finally:
-            pool.shutdown(cancel_futures=True)
+        self,
+        items: Iterable[Item],
+        cut: Callable[[Item], CutPage],
+        finish: Callable[[CutPage, dict[str, Emissions]], Result],
+    ) -> Iterator[Result]:
+        """Each thread opens, cuts, runs and decodes its own images, so those stages overlap."""
 
-    def _tasks(self, sources: Iterator[ImageSource]) -> Iterator[list[ImageSource]]:
-        """Tasks start small, so that output starts early and a few images use every thread."""
-        fitting = max(TASK_BYTES // self._emission_bytes(TYPICAL_FRAMES), self.batch_size)
-        largest = min(BATCHES_PER_TASK * self.batch_size, fitting)
-        size = min(self.batch_size, BATCH_SIZE)
-        for count in itertools.count(1):
-            if not (task := list(itertools.islice(sources, size))):
-                return
-            yield task
-            if count % self.threads == 0:
-                size = min(2 * size, largest)
+        def work(task: list[Item]) -> tuple[list[Result], float]:
+            pages, size = [], 0
+            for page in map(cut, task):
+                pages.append(page)
+                size += self._bytes(page)
+                if size >= TASK_BYTES:
+                    break
+            lines = [piece.line for page in pages for piece in page.pieces.values()]
+            emitted = iter(run_lines(self.engine, self.spec, lines, self.batch_size))
+            results = [
+                finish(page, {key: each.placed(next(emitted)) for key, each in page.pieces.items()})
+                for page in pages
+            ]
+            return results, size / TASK_BYTES
 
-    def _run_task(
-        self, sources: list[ImageSource], finish: Callable[[Emissions], Result]
-    ) -> list[Result | ImageError]:
-        results: list[Result | ImageError] = []
-        for group in self._prepared_groups(sources):
-            lines = [line for line in group if isinstance(line, Line)]
-            finished = map(finish, run_lines(self.engine, self.spec, lines, self.batch_size))
-            results += [next(finished) if isinstance(line, Line) else line for line in group]
-        return results
+        return in_order(work, items, self.threads, BATCHES_PER_TASK * self.batch_size)
 
-    def _prepared_groups(self, sources: list[ImageSource]) -> Iterator[list[Line | ImageError]]:
-        group: list[Line | ImageError] = []
-        size = 0
-        for source in sources:
-            try:
-                image = source.open()
-                refuse_whole_page(image)
-                line = prepare(image, self.spec.geometry)
-            except ImageError as error:
-                group.append(ImageError(str(error)))  # Its traceback would keep the image alive.
-                continue
-            group.append(line)
-            size += line.pixels.nbytes + self._emission_bytes(self.spec.frames(line.width))
-            if size > TASK_BYTES:
-                yield group
-                group, size = [], 0
-        yield group
-
-    def _emission_bytes(self, frames: int) -> int:
-        return 4 * frames * self.spec.alphabet.classes
+    def _bytes(self, page: CutPage) -> int:
+        lines = [piece.line for piece in page.pieces.values()]
+        emissions = 4 * self.spec.alphabet.classes * sum(self.spec.frames(at.width) for at in lines)
+        return page.pixels + emissions + sum(line.pixels.nbytes for line in lines)
 
 
-def best(readings: list[Transcript]) -> Transcript:
-    return readings[0] if readings else NO_READING
+def best(readings: Iterable[Transcript]) -> Transcript:
+    return next(iter(readings), NO_READING)
 
 
-def _is_one_image(images: object) -> bool:
-    is_one_array = getattr(images, "ndim", None) in (2, 3)
-    return is_one_array or isinstance(images, str | bytes | os.PathLike | Image.Image)
+def _checked(page: Page, prefix: str = "") -> Layout:
+    if page.fault:
+        raise ImageError(prefix + page.fault)
+    return page.layout
 
 
-@dataclass(frozen=True, slots=True)
-class _Given:
-    image: ImageLike
+def _main_line(cut: CutPage) -> CutPage:
+    """A label is one line. Where its neighbours show, that is the longest near the middle."""
+    if len(cut.pieces) == 1:
+        return cut
+    layout = cut.page.layout
 
-    def open(self) -> Image.Image:
-        if isinstance(self.image, str | os.PathLike) and (pages := page_count(self.image)) > 1:
-            raise ImageError(
-                f"{self.image} has {pages} pages; pass each one, or use `crnn predict`"
-            )
-        return open_image(self.image)
+    def prominence(box: tuple[float, float, float, float]) -> float:
+        return (box[2] - box[0]) * (1 - abs((box[1] + box[3]) / layout.size[1] - 1))
+
+    line = max(
+        (at for at in layout.lines if at.id in cut.pieces), key=lambda at: prominence(at.box)
+    )
+    return cut._replace(pieces={line.id: cut.pieces[line.id]})
+
+
+def _joined(lines: list[Transcript]) -> Transcript:
+    if len(lines) <= 1:
+        return best(lines)
+    text, score = "\n".join(line.text for line in lines), sum(line.score for line in lines)
+    confidence = math.prod(line.confidence for line in lines)
+    return Transcript(text, score, confidence, partial(_joined_positions, lines))
+
+
+def _joined_positions(lines: list[Transcript]) -> Positions:
+    symbols = [span for line in lines for span in (*line.spans, Span("\n", 0, 0, 1.0))]
+    return Positions(tuple(symbols[:-1]), tuple(itertools.chain(*(line.words for line in lines))))

@@ -1,10 +1,14 @@
 import json
 
+import jiwer
 import pytest
 from lxml import html
 
 from crnn.cli.main import main
+from crnn.pages import page_xml
+from crnn.pages.layout import Layout, Region, TextLine, corners
 from tests.painted import write_lines, write_painted_model
+from tests.painted_pages import box, painted_page
 
 
 def evaluate(capsys, *arguments):
@@ -63,3 +67,28 @@ def test_the_report_runs_right_to_left(tmp_path, capsys, label, directions):
     data = write_lines(tmp_path / "data", {"a.png": ("اب", label)}, "rtl")
     evaluate(capsys, data, "--model", model, "--report", tmp_path / "report.html")
     assert html.parse(tmp_path / "report.html").xpath("//dd/@dir") == directions
+
+
+def test_ignore_case(painted, tmp_path, capsys):
+    data = write_lines(tmp_path, {"a.png": ("Total", "TOTAL")})
+    assert evaluate(capsys, data, "--model", painted)[0]["cer"] == 0.8
+    assert evaluate(capsys, data, "--model", painted, "--ignore-case")[0]["cer"] == 0
+
+
+def test_find_lines_uses_the_xml_only_as_the_truth(painted, finder_calls, tmp_path, capsys):
+    painted_page(["it's one", "two ſix", "extra"]).save(tmp_path / "p.png")
+    truth = {"two six": box(1, 0, 7), "it’s one": box(0, 0, 8), "lost": box(8, 0, 4)}
+    lines = tuple(TextLine(f"l{len(text)}", corners(at), text=text) for text, at in truth.items())
+    layout = Layout((640, 400), (Region("r", lines),))
+    (tmp_path / "p.xml").write_bytes(page_xml.write(layout, "p.png"))
+    summary = evaluate(capsys, tmp_path, "--model", painted, "--find-lines")[0]
+    assert summary == {
+        "cer": pytest.approx(jiwer.cer("two six it's one lost", "it's one two six extra")),
+        "word_error": pytest.approx(1 - 4 / 5),
+        "lines_found": pytest.approx(2 / 3),
+        "boxes_per_line": 1,
+        "pages": 1,
+        "lines": 3,
+    }
+    write_lines(tmp_path, {"a.png": ("a", "a")})
+    assert main(["evaluate", str(tmp_path), "--model", painted, "--find-lines"]) == 2

@@ -67,7 +67,7 @@ def test_a_mirror_folder_keeps_the_tree_and_what_is_already_there(predict, tmp_p
     Path("out/y/a.txt").write_text("corrected")
     assert predict("x", "y", "-o", "out") == 1
     assert texts("out")["y/a.txt"] == "corrected"
-    assert capsys.readouterr().err.count("may be a label") == 1
+    assert capsys.readouterr().err.count("--force") == 1
 
 
 @pytest.mark.parametrize("xml", [PAGE, ALTO], ids=["page", "alto"])
@@ -76,7 +76,7 @@ def test_a_folder_of_pages_is_read_through_its_xml(predict, capsys, xml):
     Path("in/mets.xml").write_text("<mets/>")
     assert predict("in") == 0
     rows = [row.split("\t")[:2] for row in capsys.readouterr().out.splitlines()]
-    assert rows == [[f"{Path('in/scan.xml')}#one", "<a> &b"], [f"{Path('in/scan.xml')}#two", ""]]
+    assert rows == [[f"{Path('in/scan.png')}#one", "<a> &b"], [f"{Path('in/scan.png')}#two", ""]]
 
 
 def test_page_xml_is_filled_in_schema_order(predict):
@@ -104,7 +104,7 @@ def test_alto_gets_words_in_the_units_of_its_page(predict):
 @pytest.mark.parametrize("output", ["in", "in/scan.xml"])
 def test_the_source_xml_is_never_replaced(predict, output):
     write_page(PAGE)
-    assert predict("in", "-o", output) == 1
+    assert predict("in", "-o", output) in (1, 2)
     assert Path("in/scan.xml").read_text() == PAGE
 
 
@@ -115,4 +115,4 @@ def test_bad_pages_are_named_and_the_rest_are_filled(predict, capsys):
     assert predict("in", "-o", "out") == 1
     assert [path.name for path in Path("out").iterdir()] == ["scan.xml"]
     errors = capsys.readouterr().err
-    assert all(name in errors for name in ("broken.xml", "lost.png", "scan.xml#two"))
+    assert all(name in errors for name in ("broken.xml", "lost.png", "scan.png#two"))

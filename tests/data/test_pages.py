@@ -3,7 +3,8 @@ import pytest
 from PIL import Image
 
 from crnn.data.dataset import read_dataset
-from crnn.data.pages import read_page
+from crnn.data.formats.pages import read_page
+from crnn.data.page_line import PageLine
 from crnn.errors import CrnnError, ImageError
 from tests.data.files import listed, reasons, write
 
@@ -51,16 +52,17 @@ def test_alto_boxes_are_scaled_to_the_image(folder):
 
 
 def test_words_stand_in_for_a_line_without_text(folder):
-    lines = read_page(write(folder, {"p.xml": page(text="")}) / "p.xml").lines
+    lines = read_page(write(folder, {"p.xml": page(text="")}) / "p.xml").layout.lines
     assert [(line.id, line.text) for line in lines] == [("a", "word"), ("b", None)]
 
 
 @pytest.mark.parametrize("points", ["", "1,x 2,2 3,3", "nan,1 2,2 3,3", "500,500 1e30,500 600,600"])
 def test_a_bad_outline_fails_only_its_own_line(folder, points):
-    bad, good = read_page(write(folder, {"p.xml": page(points)}) / "p.xml").lines
+    lines = read_page(write(folder, {"p.xml": page(points)}) / "p.xml").layout.lines
+    bad, good = (PageLine(str(folder / "p.png"), line) for line in lines)
     with pytest.raises(ImageError, match="line a"):
-        bad.image.open()
-    assert good.image.open().size == (9, 9)
+        bad.open()
+    assert good.open().size == (9, 9)
 
 
 def test_entities_are_never_resolved(folder):

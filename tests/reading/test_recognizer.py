@@ -3,20 +3,24 @@ import itertools
 
 import numpy as np
 import pytest
-from PIL import Image, ImageDraw
+from PIL import Image, ImageSequence
 
 import crnn
 from crnn.data.sample import ImageFile
 from crnn.errors import ImageError
-from crnn.images import find_images, open_image
-from crnn.reading.whole_page import refuse_whole_page
+from crnn.reading.scheduling import in_order
 from tests.painted import SYMBOL_WIDTH, paint
+from tests.painted_pages import box, encoded, painted_page, write_pdf
 
 
 def test_reads_paths_bytes_images_and_arrays(painted, tmp_path):
     paint("path").save(tmp_path / "a.png")
-    paint("bytes").save(encoded := io.BytesIO(), "PNG")
-    images = [tmp_path / "a.png", encoded.getvalue(), paint("p p"), np.asarray(paint("array"))]
+    images = [
+        tmp_path / "a.png",
+        encoded(paint("bytes"), "PNG"),
+        paint("p p"),
+        np.asarray(paint("array")),
+    ]
     recognizer = crnn.load(painted)
     assert [each.text for each in recognizer.read(images)] == ["path", "bytes", "p p", "array"]
     assert [recognizer.read(image)[0].text for image in images] == ["path", "bytes", "p p", "array"]
@@ -25,7 +29,7 @@ def test_reads_paths_bytes_images_and_arrays(painted, tmp_path):
 
 def test_spans_are_in_source_pixels(painted):
     image = paint("ab cd")
-    (transcript,) = crnn.load(painted).read(image.resize((image.width * 3, 24), Image.NEAREST))
+    (transcript,) = crnn.load(painted).read(image.resize((image.width * 3, 12), Image.NEAREST))
     assert [(word.text, word.start, word.end) for word in transcript.words] == [
         ("ab", 0, pytest.approx(6 * SYMBOL_WIDTH)),
         ("cd", pytest.approx(9 * SYMBOL_WIDTH), pytest.approx(15 * SYMBOL_WIDTH)),
@@ -56,29 +60,64 @@ def test_read_names_the_image_that_fails(painted, tmp_path):
         crnn.load(painted).read([tmp_path / "two.tif"])
 
 
-def typeset(lines, size, page, ink=0):
-    image = Image.new("L", page, 255 - ink)
-    ImageDraw.Draw(image).text((20, 20), "\n".join(lines), fill=ink, font_size=size, spacing=8)
-    return image
+def test_reads_each_frame_of_a_tiff_open_files_and_tensors(painted):
+    import torch
+
+    recognizer, texts = crnn.load(painted), ["one", "two", "six"]
+    tiff = encoded(paint("one"), "TIFF", save_all=True, append_images=map(paint, texts[1:]))
+    frames = ImageSequence.Iterator(Image.open(io.BytesIO(tiff)))
+    assert [each.text for each in recognizer.read(frames)] == texts
+    with pytest.raises(ImageError, match="has 3 pages"):
+        recognizer.read(tiff)
+    paint("file").save(file := io.BytesIO(), "PNG")
+    assert [each.text for each in recognizer.read(file)] == ["file"]
+    batch = torch.tensor(np.stack(list(map(paint, texts))) / 255)[:, None].requires_grad_()
+    assert [each.text for each in recognizer.read(batch)] == texts
+    assert [each.text for each in recognizer.read(batch[0].repeat(3, 1, 1))] == ["one"]
 
 
-@pytest.mark.parametrize(("ink", "angle"), [(0, 0), (255, 0), (0, 1.5)])
-def test_a_whole_page_is_refused(painted, ink, angle):
-    page = typeset(["The quick brown fox jumps over the lazy dog"] * 12, 28, (640, 900), ink)
-    with pytest.raises(ImageError, match="single lines or words are expected"):
-        crnn.load(painted).read(page.rotate(angle, fillcolor=255 - ink))
+def test_read_takes_loose_crops_and_several_lines(painted, finder_calls):
+    loose, several = crnn.load(painted).read([painted_page(["ab cd"]), painted_page(["ab", "c"])])
+    assert (loose.text, loose.words[1].start) == ("ab cd", box(0, 3, 5)[0])
+    assert several.text == "".join(span.text for span in several.spans) == "ab\nc"
 
 
-def test_large_words_loose_crops_and_noise_are_not_pages(painted):
-    noise = np.random.default_rng(0).integers(0, 256, (400, 400), np.uint8)
-    loose = typeset(["The quick brown fox jumps"] * 3, 56, (720, 250))
-    images = [typeset(["EXIT"], 300, (700, 420)), loose, noise, Image.new("L", (500, 700))]
-    assert len(crnn.load(painted).read(images)) == 4
+def test_a_loose_sample_is_its_main_line(painted, finder_calls, tmp_path):
+    painted_page(["above", "label", "below"], (300, 176)).save(tmp_path / "a.png")
+    ((reading,),) = crnn.load(painted).readings([ImageFile(tmp_path / "a.png")])
+    assert reading.text == "label"
 
 
-@pytest.mark.parametrize("folder", ["alto", "page"])
-def test_scanned_pages_are_refused(shared_data, folder):
-    first, second = find_images(shared_data / "formats" / folder)
-    for path in (first, second):
-        with pytest.raises(ImageError, match="whole page"):
-            refuse_whole_page(open_image(path))
+def test_one_call_gives_a_pages_layout(painted, finder_calls, tmp_path):
+    recognizer, page = crnn.load(painted), painted_page(["ab cd", "", "e"])
+    layout = recognizer.read_page(np.asarray(page))
+    assert (layout.size, layout.text) == (page.size, "ab cd\n\ne")
+    assert layout.lines[0].words[1].outline[::2] == (box(0, 3, 5)[:2], box(0, 3, 5)[2:])
+    write_pdf(tmp_path / "a.pdf", [page, painted_page(["f"])])
+    assert [each.text for each in recognizer.read_pages(tmp_path / "a.pdf")] == [layout.text, "f"]
+    with pytest.raises(ImageError, match="has 2 pages; use read_pages"):
+        recognizer.read_page(tmp_path / "a.pdf")
+
+
+def test_threads_share_a_pdf_that_is_opened_anew_as_it_goes(
+    painted, finder_calls, tmp_path, monkeypatch
+):
+    monkeypatch.setattr("crnn.reading.pdf.CACHED_BYTES", 2000)
+    write_pdf(tmp_path / "a.pdf", [painted_page([str(n)], (200, 100)) for n in range(40)])
+    layouts = crnn.load(painted, threads=4).read_pages(tmp_path / "a.pdf")
+    assert [each.text for each in layouts] == list(map(str, range(40)))
+
+
+def test_heavy_items_after_light_ones_are_not_worked_far_ahead():
+    loads, done = [0.001] * 2000 + [0.6] * 1000, []
+
+    def work(task):
+        sums = list(itertools.accumulate(loads[item] for item in task))
+        count = min(int(np.searchsorted(sums, 1)) + 1, len(task))
+        done.extend(item for item in task[:count] if loads[item] > 0.5)
+        return task[:count], sums[count - 1]
+
+    for expected, item in enumerate(in_order(work, range(len(loads)), threads=2, largest=256)):
+        assert item == expected
+        assert len(done) - max(item - 2000, 0) <= 20
+    assert item == len(loads) - 1

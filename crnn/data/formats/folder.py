@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from crnn.data.formats.context import ReadContext, Rows, format_option
 from crnn.data.formats.lists import LIST_FORMATS, LIST_SUFFIXES, lists_in_format, read_list
 from crnn.data.formats.not_labels import is_prose, why_not_labels
+from crnn.data.formats.pages import page_samples, read_page
 from crnn.data.formats.pairs import is_label_name, is_text_prediction, pair_up, read_pairs, unpaired
 from crnn.data.formats.parquet import is_parquet_name, read_parquet
 from crnn.data.formats.rows import NotLabelsError
-from crnn.data.pages import page_samples, read_page
 from crnn.data.sample import BAD_LABEL, Sample, Skipped
 from crnn.errors import CrnnError
 
