@@ -1,26 +1,29 @@
 """Tells a tight line, which is read as it is, from an image whose lines have to be found."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from crnn.pages.crop import cut_line
-from crnn.pages.finder import Finder
-from crnn.pages.layout import Layout, TextLine
+from crnn.lines import as_grey
+from crnn.pages.crop import outline_around
+from crnn.pages.layout import Layout, Region, TextLine
 from crnn.text import Direction
+
+FindLines = Callable[[Image.Image, Direction], Layout]
 
 ROWS, MOST_COLUMNS, PARTS = 40, 128, 8
 """The grid that is sampled, which takes a thirtieth of the time of reading the line."""
 FAINT = 40
 """Grey levels. Below this, only the finder can tell writing from show-through."""
-LEAST_BODY = 0.2
+LEAST_BODY = 0.25
 """The share of a tight line's rows that its small letters fill."""
 MOST_RISE = 0.8
 """From end to end, in heights of the small letters."""
 PAGE_ROWS = 200
-FILLED = 0.55
+FILLED = 0.7
 """A line that is this high, as a share of its image, gains nothing from being cut out."""
 
 
@@ -42,7 +45,8 @@ def is_tight_line(image: Image.Image) -> bool:
     profile = np.convolve(parts.sum(axis=1), (1, 2, 1), "same")
     if not is_short and profile.min() > 0.5 * profile.max():  # Grain.
         return False
-    edges = np.flatnonzero(np.diff(profile > 0.3 * profile.max(), prepend=False, append=False))
+    is_text = profile > (0.3 if is_short else 0.4) * profile.max()
+    edges = np.flatnonzero(np.diff(is_text, prepend=False, append=False))
     bands = edges.reshape(-1, 2).tolist()
     top, bottom = max(bands, key=lambda band: (0 < band[0] < band[1] < ROWS, band[1] - band[0]))
     body = bottom - top
@@ -71,33 +75,45 @@ def _rise(parts: NDArray[np.float32]) -> float:
     return float(abs(slope) * (np.ptp(places) + 1) / max(3.5 * spread, 1))
 
 
-def lines_of(image: Image.Image, finder: Finder, direction: Direction) -> Layout | None:
+def lines_of(image: Image.Image, finder: FindLines, direction: Direction) -> Layout | None:
     """The lines to read, or None if the image is best read as it is."""
     if is_tight_line(image):
         return None
     layout = finder(image, direction)
     is_crop = image.height <= PAGE_ROWS or image.width >= 4 * image.height
-    if not layout.lines:
-        return None if is_crop and _has_ink(image) else layout
-    if is_crop and not layout.turn:
+    if is_crop and layout.turn in (0, 180):
         layout = _without_slivers(layout)
-        lines = layout.lines
-        if all(sum(line.heights or ()) > FILLED * image.height for line in lines):
-            return None
-    return layout
+    if len(layout.regions) == 1 and layout.regions[0].is_row:
+        layout = replace(layout, regions=(Region("r1", (_as_one(layout.lines, direction),)),))
+    if not is_crop or len(layout.lines) > 1:
+        return layout
+    inked = _inked_columns(image)
+    if not layout.lines:
+        return None if len(inked) else layout
+    (line,) = layout.lines
+    left, _, right, _ = line.box
+    leaves_ink_out = np.count_nonzero((inked < left) | (inked > right)) > 0.3 * len(inked)
+    is_filled = sum(line.heights or ()) > FILLED * image.height
+    return None if leaves_ink_out or (is_filled and not layout.turn) else layout
 
 
-def cut_if_loose(image: Image.Image, finder: Finder) -> Image.Image:
-    """The one line that `predict` would read in the image; otherwise the image itself."""
-    layout = lines_of(image, finder, "ltr")
-    return cut_line(image, layout.lines[0]).image if layout and len(layout.lines) == 1 else image
+def _as_one(row: list[TextLine], direction: Direction) -> TextLine:
+    """An image of one line gives one line, however wide the gaps in it."""
+    pieces = row[::-1] if direction == "rtl" else row
+    baseline = tuple(point for line in pieces for point in line.baseline)
+    above, below = np.max([line.heights for line in row], axis=0).tolist()  # type: ignore[arg-type]
+    return TextLine("l1", outline_around(baseline, above, below), baseline, (above, below))
 
 
-def _has_ink(image: Image.Image) -> bool:
-    """Something that stands out from both the paper and its grain."""
-    pixels = np.asarray(image.convert("RGB").reduce(max(image.height // 24, 1)), np.int16)
-    distance = np.abs(pixels - np.median(pixels, axis=(0, 1))).max(axis=2)
-    return bool(distance.max() > max(0.7 * FAINT, 8 * np.median(distance)))
+def _inked_columns(image: Image.Image) -> NDArray[np.intp]:
+    """Some of those in which something stands out from both the paper and its grain."""
+    step = max(image.height // 24, 1)
+    pixels = np.asarray(as_grey(image).reduce(step), np.int16)
+    distance = np.abs(pixels - np.median(pixels))
+    stands_out = distance > max(FAINT, min(8 * np.median(distance), 2 * FAINT))
+    # A frame or a rule runs through every column or row.
+    stands_out[stands_out.mean(axis=1) > 0.9] = False
+    return np.flatnonzero(stands_out.any(axis=0) & ~stands_out.all(axis=0)) * step
 
 
 def _without_slivers(layout: Layout) -> Layout:
@@ -106,7 +122,8 @@ def _without_slivers(layout: Layout) -> Layout:
     def is_whole(line: TextLine) -> bool:
         above, below = line.heights or (0, 0)
         row = sum(row for _, row in line.baseline) / len(line.baseline)
-        return 0.6 * above <= row <= layout.size[1] - 0.2 * below
+        row = layout.size[1] - row if layout.turn else row
+        return 0.68 * above <= row <= layout.size[1] - 0.15 * below
 
     regions = [replace(r, lines=tuple(filter(is_whole, r.lines))) for r in layout.regions]
     return replace(layout, regions=tuple(region for region in regions if region.lines))

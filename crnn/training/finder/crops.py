@@ -124,6 +124,6 @@ def _worn(rng: Random, image: Image.Image) -> Pixels:
         shade = texture(rng, (SIDE // 4,) * 2, 20) * rng.choice((1, 1, 8))
         x = x * (1 - rng.uniform(0, 0.25) * (1 + shade.clip(-1, 1))).repeat(4, 0).repeat(4, 1)
     if rng.random() < 0.5:
-        x = x + texture(rng, x.shape, rng.choice((0, 0, 0.7, 2))) * (18 * rng.random() ** 3)
+        x = x + texture(rng, x.shape, rng.choice((0, 0, 0.7, 0.7, 2))) * (22 * rng.random() ** 2.5)
     pixels: Pixels = x.clip(0, 255).astype(np.uint8)
     return ~pixels if rng.random() < 0.08 else pixels
