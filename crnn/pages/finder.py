@@ -64,7 +64,7 @@ class Finder:
             coarse = scale / HEADLINE_SCALE
             headlines = _on_page(self._maps(page, coarse), coarse)
             traces = _with_headlines(traces, headlines, LEGIBLE[1] / scale)
-        return _layout(mended(traces), image.size, direction, turn)
+        return _layout(mended(traces, np.asarray(page)), image.size, direction, turn)
 
     def _focused(self, page: Image.Image, scale: float, maps: Maps) -> tuple[float, Maps]:
         """Looks again until the smaller text is large enough, or the text is not too large."""

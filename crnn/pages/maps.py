@@ -49,6 +49,17 @@ class Trace(NamedTuple):
     def row_at(self, column: float) -> float:
         return float(np.interp(column, *self.baseline.T))
 
+    def points(self, count: int) -> NDArray[np.float64]:
+        """Evenly spaced along the baseline."""
+        x = np.linspace(self.baseline[0, 0], self.baseline[-1, 0], count)
+        return np.stack([x, np.interp(x, *self.baseline.T)], axis=1)
+
+    def part(self, left: float, right: float) -> "Trace":
+        if left <= self.baseline[0, 0] and right >= self.baseline[-1, 0]:
+            return self
+        x = np.array([left, *(x for x in self.baseline[:, 0] if left < x < right), right])
+        return self._replace(baseline=np.stack([x, np.interp(x, *self.baseline.T)], axis=1))
+
     def scaled(self, factor: float) -> "Trace":
         return Trace(self.baseline * factor, self.above * factor, self.below * factor)
 

@@ -95,15 +95,12 @@ def _placed(rng: Random, page: TracedPage) -> tuple[Image.Image, list[Trace]]:
 
     traces = []
     for trace in page.traces:
-        (left, _), (right, _) = trace.baseline[[0, -1]]
         margin = 2 * trace.height
         if (
             low[1] - margin < trace.baseline[:, 1].max()
             and trace.baseline[:, 1].min() < high[1] + margin
         ):
-            x = np.linspace(left, right, 24)
-            points = (np.stack([x, np.interp(x, *trace.baseline.T)], axis=1) - low) * scale
-            baseline = frame.from_page(points) + SIDE / 2
+            baseline = frame.from_page((trace.points(24) - low) * scale) + SIDE / 2
             traces.append(Trace(baseline, trace.above * scale[1], trace.below * scale[1]))
     return image, traces
 
