@@ -42,19 +42,21 @@ class _Ends:
         level = np.array([[1, -slope], [slope, 1]])
         self.starts = np.array([piece.baseline[0] for piece in pieces]) @ level
         self.ends = np.array([piece.baseline[-1] for piece in pieces]) @ level
+        self.rows = (self.starts[:, 1] + self.ends[:, 1]) / 2
 
     def gutter_rows(self, before: int, after: int, height: float) -> int:
         """The rows in which text is flush with the gap between two pieces, until one crosses it."""
         (left, row), right = self.ends[before], self.starts[after, 0]
-        near = np.abs(self.starts[:, 1] - row) < 12 * height
-        (starts, start_rows), (ends, end_rows) = self.starts[near].T, self.ends[near].T
-        crossing = (starts < (left + right) / 2) & (ends > (left + right) / 2)
-        walls = (start_rows[crossing] + end_rows[crossing]) / 2
-        top = walls[walls < row - 0.3 * height].max(initial=-np.inf)
-        bottom = walls[walls > row + 0.3 * height].min(initial=np.inf)
-        sides = (starts - right, start_rows), (ends - left, end_rows)
-        flush = ((np.abs(x) < 0.4 * height) & (top < y) & (y < bottom) for x, y in sides)
-        return max(map(np.count_nonzero, flush))
+        reach, counts = 0.4 * height, [0]
+        for edge, side, inside in ((left, self.ends, 1), (right, self.starts, -1)):
+            rows = side[np.abs(side[:, 0] - edge) < reach, 1]
+            if len(rows) >= ROWS_TO_KEEP_APART:
+                probe = edge + inside * min(reach, (right - left) / 2)
+                walls = self.rows[(self.starts[:, 0] < probe) & (self.ends[:, 0] > probe)]
+                top = walls[walls < row - 0.3 * height].max(initial=row - 12 * height)
+                bottom = walls[walls > row + 0.3 * height].min(initial=row + 12 * height)
+                counts.append(np.count_nonzero((top < rows) & (rows < bottom)))
+        return max(counts)
 
 
 def _joined(traces: list[Trace], slope: float) -> list[Trace]:
