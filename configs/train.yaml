@@ -1,31 +1,20 @@
 defaults:
   - _self_
-  - dataset: files
-  - alphabet: auto
-  - model: small
-  - loss: warpctc
+  - task: recognizer
   - optimizer: muon
-  - augment: print
-  - decoder: greedy
   - trainer: default
   # The run folder is the only thing written.
   - override hydra/job_logging: disabled
 
 minutes: null        # Wall time for the whole command.
 epochs: null         # With neither, the budget comes from the data.
-init: auto           # auto, none, starter, a run folder or a model file.
+stop_early: auto     # Cool down once validation stalls. auto: only without a budget.
+init: auto           # auto, none, a bundled model, a run folder or a model file.
 out: null            # A new folder under runs/ unless given.
 resume: false
 seed: 0
 save_every: 60       # Seconds between saves of last.ckpt.
 
-text:
-  normalization: NFC # NFC, NFKC, NFD or none.
-  whitespace: collapse
-  fold_case: false
-direction: auto      # auto, ltr or rtl.
-
-batch_columns: auto  # A batch's lines times its width in pixels, on each device.
 threads: auto
 workers: auto
 
@@ -56,7 +45,7 @@ hydra:
         dataset.train=PATH   labelled images in any known format, or [PATH,PATH]
         dataset.val=PATH     without it, a tenth of dataset.train is held out
         minutes=N, epochs=N  the budget; without one, it is chosen from the data
-        init=MODEL           a model to fine-tune, or none; by default the starter, if it fits
+        init=MODEL           a model to fine-tune, or none; by default a bundled one, if it fits
         out=FOLDER           the run folder; resume=true continues it
         trainer.KEY=VALUE    Lightning's arguments, such as trainer.devices=2
 

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from crnn.loading import load
     from crnn.model.ctc import ctc_loss
     from crnn.results import Transcript
+    from crnn.training.api import fit
 
 __all__ = [
     "Alphabet",
@@ -23,6 +24,7 @@ __all__ = [
     "GreedyDecoder",
     "Transcript",
     "ctc_loss",
+    "fit",
     "load",
 ]
 
@@ -33,6 +35,7 @@ _HOMES = {
     "GreedyDecoder": "crnn.decoding.greedy",
     "Transcript": "crnn.results",
     "ctc_loss": "crnn.model.ctc",
+    "fit": "crnn.training.api",
     "load": "crnn.loading",
 }
 

@@ -2,8 +2,10 @@
 
 import ctypes
 import os
+import platform
 import sys
 
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 USEFUL_THREADS = 8
 """Beyond this, threads mostly wait for Python's lock while each holds its own buffers."""
 
@@ -38,3 +40,20 @@ def core_count() -> int:
 def thread_count() -> int:
     """One for each core, while more still help."""
     return min(core_count(), USEFUL_THREADS)
+
+
+def keep_freed_memory() -> None:
+    """glibc returns large blocks to the system at once, and each step then faults them in again.
+
+    This cannot be undone, so it is for a process of our own.
+    """
+    if platform.libc_ver()[0] == "glibc":
+        libc = ctypes.CDLL(None)
+        libc.mallopt(_M_MMAP_THRESHOLD, 32 << 20)
+        libc.mallopt(_M_TRIM_THRESHOLD, 512 << 20)
+
+
+def release_freed_memory() -> None:
+    """Batches of many shapes leave gaps in the heap, which would otherwise add up over hours."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)

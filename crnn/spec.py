@@ -14,7 +14,7 @@ from crnn.records import Record
 from crnn.results import Calibration
 from crnn.text import Direction, TextRules
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 Metadata = Mapping[str, str]
 Small = Annotated[int, msgspec.Meta(ge=0, le=16)]

@@ -1,53 +1,72 @@
 """`python -m crnn.train`: hands Hydra's config to a training run."""
 
+import shlex
 import sys
 import time
 
 import hydra
 from hydra.core.hydra_config import HydraConfig
 from hydra.types import RunMode
-from msgspec.structs import replace
 from omegaconf import DictConfig, OmegaConf
 
-from crnn.errors import WRONG_USAGE, exit_status
-from crnn.training.config import CONFIG_FOLDER, parse_config
+from crnn.errors import ALL_DONE, WRONG_USAGE, exit_status, tell
+from crnn.machine import keep_freed_memory
+from crnn.model.presets import CONFIG_FOLDER
 from crnn.training.overrides import for_hydra
+from crnn.training.request import Request, values_of
 from crnn.training.run import run
 from crnn.training.run_folder import new_folder
+from crnn.training.task import Interrupted
 
 
 @hydra.main(version_base="1.3", config_path=str(CONFIG_FOLDER), config_name="train")
 def train(composed: DictConfig) -> float:
-    """Returns the CER, for Hydra's sweepers to minimise."""
+    """Returns the validation error, for Hydra's sweepers to minimise."""
     job = HydraConfig.get()
     in_sweep = job.mode == RunMode.MULTIRUN
     # Importing has kept one core busy since the process started, so its CPU time is its age.
     began = time.monotonic() - (0 if in_sweep else time.process_time())
-    results = []
+    errors = [0.0]
 
     def command() -> int:
-        config = parse_config(composed)
+        values = values_of(composed, job.runtime.choices)
         if in_sweep:
-            config = replace(config, out=job.runtime.output_dir)
-        typed = [override.lstrip("+~").partition("=")[0] for override in job.overrides.task]
-        results.append(run(config, typed, began, in_sweep))
-        return 0
+            values["out"] = job.runtime.output_dir
+        given = [override.lstrip("+~").partition("=")[0] for override in job.overrides.task]
+        try:
+            result = run(Request(values, given, in_sweep=in_sweep), began)
+        except Interrupted as interruption:
+            place = shlex.quote(str(interruption.folder))
+            tell(f"stopped and saved; continue with: python -m crnn.train out={place} resume=true")
+            return 128 + interruption.number
+        if result:
+            print(result.report)
+            errors.append(result.error)
+        return ALL_DONE
 
     if status := exit_status(command):
         sys.exit(status)
-    return results[0]
+    return errors[-1]
 
 
 def main() -> None:
     OmegaConf.register_new_resolver(
         "crnn_sweep_folder", lambda out: out or str(new_folder()), use_cache=True, replace=True
     )
-    sys.argv[1:] = for_hydra(sys.argv[1:])
-    try:
+    keep_freed_memory()
+
+    def command() -> int:
+        sys.argv[1:] = for_hydra(sys.argv[1:])
         train()
+        return ALL_DONE
+
+    try:
+        status = exit_status(command)
     except SystemExit as exit:
         # Hydra has printed what is wrong with the command line, and gives 1 for it.
         sys.exit(WRONG_USAGE if exit.code == 1 else exit.code)
+    if status:
+        sys.exit(status)
 
 
 if __name__ == "__main__":

@@ -90,10 +90,10 @@ def write_foreign_weights(path: Path) -> None:
     import torch
 
     from crnn.spec import ModelSpec
-    from crnn.training.config import ModelConfig, read_preset
+    from crnn.model.presets import ModelPreset, read_preset
     from crnn.weights import weight_shapes
 
-    model = read_preset("model", "crnn_pytorch", ModelConfig)
+    model = read_preset("model", "crnn_pytorch", ModelPreset)
     spec = ModelSpec(alphabet=Alphabet.named("alnum"), geometry=model.image, network=model.network)
     shapes = weight_shapes(spec).items()
     torch.save({name: torch.tensor(np.ones(shape, np.float32)) for name, shape in shapes}, path)

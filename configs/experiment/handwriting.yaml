@@ -1,8 +1,9 @@
 # @package _global_
-# Handwritten lines. They keep the starter's height, so that training can start from it.
+# Handwritten lines.
 defaults:
   - override /augment: handwriting
 
+init_choices: [handwriting, starter]
 model:
   frames_per_symbol: 4.0
   dropout: 0.3

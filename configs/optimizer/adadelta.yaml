@@ -1,5 +1,5 @@
 name: adadelta
-lr: 1.0
-decay: 0.0
+lr: auto     # 1, or less when fine-tuning.
+decay: auto  # 0
 warmup: 0.0
 cooldown: 0.0

@@ -1,5 +1,5 @@
 name: adamw
-lr: 0.002
-decay: 0.5
+lr: auto     # 0.002, or less when fine-tuning.
+decay: auto  # 0.5
 warmup: 0.03
 cooldown: 0.7

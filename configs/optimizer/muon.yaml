@@ -1,5 +1,5 @@
 name: muon
-lr: 0.02
-decay: 8.0     # Weight decay, summed over the run: 1 would shrink a weight by e at the full rate.
+lr: auto       # 0.02, or less when fine-tuning.
+decay: auto    # 8. It is summed over the run: 1 would shrink a weight by e at the full rate.
 warmup: 0.03   # Shares of the budget over which the rate rises, and falls to 0.
 cooldown: 0.97

@@ -17,9 +17,9 @@ from crnn.data.skipped import summarise
 from crnn.files import tsv_field
 from crnn.files.rows import json_text
 from crnn.machine import thread_count
+from crnn.model.presets import ModelPreset, read_preset
 from crnn.spec import ModelSpec
 from crnn.text import TextRules
-from crnn.training.config import ModelConfig, read_preset
 
 _EXAMPLES = 10
 _SYMBOLS_AT_EACH_END = 100
@@ -63,7 +63,7 @@ def spec_from(args: argparse.Namespace, samples: Sequence[Sample]) -> ModelSpec:
         alphabet = labels.alphabet if labels.symbols else Alphabet.named("ascii")
     else:
         alphabet = Alphabet.named_or_file(args.alphabet, args.encoding, TextRules())
-    model = read_preset("model", "small", ModelConfig)
+    model = read_preset("model", "small", ModelPreset)
     room = model.frames_per_symbol
     stretch = choose_stretch(labels.usable, model.image, model.network.frames, room)
     return ModelSpec(

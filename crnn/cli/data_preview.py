@@ -37,7 +37,7 @@ def preview(args: argparse.Namespace) -> None:
         raise CrnnError("none of the chosen samples is usable; `crnn data check` gives all causes")
     versions = [lines]
     if args.augment != "none":
-        from crnn.training.augment import augment_lines
+        from crnn.training.data.augment import augment_lines
 
         versions.append(augment_lines(lines, args.augment, args.seed))
     labels = [spec.text.apply(sample.text) for sample in shown]

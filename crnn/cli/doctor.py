@@ -8,7 +8,7 @@ from importlib import metadata
 
 import crnn.ext
 from crnn.errors import ALL_DONE, SOME_FAILED, CrnnError
-from crnn.training.libraries import torchvision_version
+from crnn.training.torchvision_check import torchvision_version
 
 EXAMPLE = "crnn doctor"
 

@@ -34,7 +34,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from crnn.training.importing import import_weights
+    from crnn.model.crnn_pytorch import import_weights
 
     output: Path = args.output
     if output.suffix.lower() in (".onnx", ".ckpt", ".pth"):

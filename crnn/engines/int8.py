@@ -6,7 +6,8 @@ int8 graph therefore takes a batch apart and runs each line by itself, without i
 
 import logging
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -17,9 +18,14 @@ import onnx.utils
 from onnx import helper
 from onnxruntime import quantization
 
+from crnn.data.examples import some_of
+from crnn.data.sample import Sample
 from crnn.engines.batching import WINDOW
-from crnn.lines import Line, stack
+from crnn.errors import CrnnError, ImageError
+from crnn.lines import Geometry, Line, prepare, stack
 from crnn.spec import ModelSpec
+
+CALIBRATION_LINES = 64
 
 # One step of a Scan over the batch. The network goes between `line_images` and `line_log_probs`.
 _STEP = """
@@ -48,26 +54,49 @@ def quantize(model: onnx.ModelProto, spec: ModelSpec, lines: Sequence[Line]) -> 
         "per_channel": True,
         "reduce_range": True,
     }
-    logging.disable(logging.WARNING)  # Its advice is for graphs from other exporters.
+    with _unlogged(), tempfile.TemporaryDirectory() as folder:
+        path = Path(folder) / "model.onnx"
+        onnx.save(_without_masks(model), path)
+        quantization.quantize_static(
+            path,
+            path,
+            _Feeds(lines),
+            quant_format=quantization.QuantFormat.QOperator,
+            op_types_to_quantize=["Conv", "Relu", "MaxPool"],
+            activation_type=quantization.QuantType.QUInt8,
+            **weights,
+        )
+        quantization.quantize_dynamic(
+            path, path, op_types_to_quantize=["LSTM", "MatMul"], **weights
+        )
+        return _line_by_line(onnx.load(path), model, spec)
+
+
+def calibration_lines(samples: Sequence[Sample], geometry: Geometry) -> list[Line]:
+    lines = []
+    for sample in some_of(samples, CALIBRATION_LINES):
+        with suppress(ImageError):  # Reported wherever the sample is used in earnest.
+            lines.append(prepare(sample.image.open(), geometry))
+    if not lines:
+        raise CrnnError("no image to calibrate on could be read; see `crnn data check`")
+    return lines
+
+
+@contextmanager
+def _unlogged() -> Iterator[None]:
+    """The quantiser's advice is for other graphs, and would set up the root logger on its way."""
+    root, silence = logging.getLogger(), logging.NullHandler()
+
+    def reject(record: logging.LogRecord) -> bool:
+        return "onnxruntime" not in record.pathname
+
+    root.addHandler(silence)
+    root.addFilter(reject)
     try:
-        with tempfile.TemporaryDirectory() as folder:
-            path = Path(folder) / "model.onnx"
-            onnx.save(_without_masks(model), path)
-            quantization.quantize_static(
-                path,
-                path,
-                _Feeds(lines),
-                quant_format=quantization.QuantFormat.QOperator,
-                op_types_to_quantize=["Conv", "Relu", "MaxPool"],
-                activation_type=quantization.QuantType.QUInt8,
-                **weights,
-            )
-            quantization.quantize_dynamic(
-                path, path, op_types_to_quantize=["LSTM", "MatMul"], **weights
-            )
-            return _line_by_line(onnx.load(path), model, spec)
+        yield
     finally:
-        logging.disable(logging.NOTSET)
+        root.removeFilter(reject)
+        root.removeHandler(silence)
 
 
 class _Feeds:

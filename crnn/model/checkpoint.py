@@ -1,4 +1,4 @@
-"""Reading files that `torch.save` wrote, without running code from them."""
+"""Between named arrays and torch's modules and files. Reading one never runs code from it."""
 
 from pathlib import Path
 from typing import Any
@@ -26,7 +26,20 @@ def read_torch_file(path: Path) -> dict[str, Any]:
 def read_checkpoint(path: Path) -> tuple[Metadata, Weights]:
     """The latest weights of a run, which need not be its best."""
     checkpoint = read_torch_file(path)
-    return checkpoint, {
+    return checkpoint, latest_weights(checkpoint)
+
+
+def latest_weights(checkpoint: dict[str, Any]) -> Weights:
+    return {
         name.removeprefix("network."): value.contiguous().numpy()
         for name, value in checkpoint.get("state_dict", {}).items()
     }
+
+
+def weights_of(network: torch.nn.Module) -> Weights:
+    """A copy that later training does not change."""
+    return {name: value.cpu().numpy().copy() for name, value in network.state_dict().items()}
+
+
+def as_tensors(weights: Weights) -> dict[str, torch.Tensor]:
+    return {name: torch.tensor(value) for name, value in weights.items()}

@@ -6,8 +6,12 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from crnn.model.checkpoint import as_tensors, weights_of
 from crnn.spec import ConvSpec, ModelSpec, RecurrentSpec, Window
 from crnn.weights import NORM_EPSILON, Weights
+
+FLOAT32_LSTM_DEVICES = ("cuda",)
+"""Under autocast, cuDNN's LSTM runs frame by frame, or in float16 with no scaling of the loss."""
 
 
 class Network(nn.Module):
@@ -60,11 +64,10 @@ class Network(nn.Module):
         return x * keep.to(x.dtype).div_(1 - self.dropout)
 
     def weights(self) -> Weights:
-        """A copy that later training does not change."""
-        return {name: value.cpu().numpy().copy() for name, value in self.state_dict().items()}
+        return weights_of(self)
 
     def load_weights(self, weights: Weights) -> None:
-        self.load_state_dict({name: torch.tensor(value) for name, value in weights.items()})
+        self.load_state_dict(as_tensors(weights))
 
 
 class ConvBlock(nn.Module):
@@ -106,8 +109,16 @@ class RecurrentBlock(nn.Module):
         )
 
     def forward(self, x: Tensor, frames: Tensor | None) -> Tensor:
-        y: Tensor = self.projection(self.lstm(x)[0] if frames is None else self._padded(x, frames))
+        if x.device.type in FLOAT32_LSTM_DEVICES:
+            with torch.autocast(x.device.type, enabled=False):
+                y = self._recur(x.float(), frames)
+        else:
+            y = self._recur(x, frames)
+        y = self.projection(y)
         return x + y if self.spec.residual else y
+
+    def _recur(self, x: Tensor, frames: Tensor | None) -> Tensor:
+        return self.lstm(x)[0] if frames is None else self._padded(x, frames)
 
     def _padded(self, x: Tensor, frames: Tensor) -> Tensor:
         """Packed sequences are several times slower on a CPU, so each line is laid out twice.

@@ -3,14 +3,18 @@
 import os
 import re
 
+from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Quote, QuotedString
+from hydra.errors import HydraException
+
+from crnn.errors import CrnnError
 
 _SETTING = re.compile(r"(\+{0,2})([\w.]+)=(.*)", re.DOTALL)
 _TEXT_KEYS = re.compile(
-    r"out|init|alphabet\.path|decoder\.(lm|lexicon|pattern|allow)"
-    r"|dataset\.(train|val|corrections|synth\.(fonts|corpus|words|pattern))"
+    r"out|init|alphabet\.(path|symbols)|decoder\.(lm|lexicon|pattern|allow)"
+    r"|dataset\.(train|val|corrections|synthetic_symbols|synth\.(fonts|corpus|words|pattern))"
 )
-_OPEN_GROUPS = ("trainer.", "decoder.", "dataset.synth.")
+_OPEN_GROUPS = ("trainer.", "decoder.", "dataset.synth", "model.network.", "alphabet.symbols")
 """Their configs list only a few of the keys that they take. The schema still refuses typos."""
 
 
@@ -21,6 +25,8 @@ def for_hydra(arguments: list[str]) -> list[str]:
     for argument in arguments:
         if setting := _SETTING.fullmatch(argument):
             prefix, key, value = setting.groups()
+            if key == "alphabet" and not re.fullmatch(r"[A-Za-z_][\w,./-]*", value, re.ASCII):
+                key = "alphabet.path" if os.path.isfile(value) else "alphabet.symbols"
             if key.startswith(_OPEN_GROUPS):
                 prefix = "++"
             elif key == "experiment":
@@ -28,8 +34,17 @@ def for_hydra(arguments: list[str]) -> list[str]:
             if _TEXT_KEYS.fullmatch(key):
                 value = _as_text(key, value, sweeping)
             argument = f"{prefix}{key}={value}"
+            _require_grammar(argument)
         rewritten.append(argument)
     return rewritten
+
+
+def _require_grammar(argument: str) -> None:
+    try:
+        OverridesParser.create().parse_overrides([argument])
+    except HydraException as error:
+        setting = argument.lstrip("+")
+        raise CrnnError(f"cannot read {setting}; if the value is text, put it in quotes") from error
 
 
 def _as_text(key: str, value: str, sweeping: bool) -> str:
@@ -37,7 +52,7 @@ def _as_text(key: str, value: str, sweeping: bool) -> str:
         return _quoted(value)
     if value == "null" or value.startswith(("'", '"', "['", '["')):
         return value
-    if key.endswith(("pattern", "allow")):
+    if key.endswith(("pattern", "allow", "symbols")):
         return _quoted(value)
     if value.startswith("[") and value.endswith("]"):
         items = filter(None, map(str.strip, value[1:-1].split(",")))

@@ -1,77 +1,52 @@
-"""Taking up a run from its folder."""
+"""The settings of a resumed run: those that it stored, changed only in what is given again."""
 
-import os
-from collections.abc import Iterable
-from typing import Any, NamedTuple
-
-import msgspec
-from msgspec.structs import replace
+from pathlib import Path
 
 from crnn.errors import CrnnError
-from crnn.spec import ModelSpec
-from crnn.training.config import Config
-from crnn.training.progress import Progress
-from crnn.training.run_folder import RunFolder
-from crnn.weights import Weights
-
-FIXED = ("alphabet", "text", "direction", "model", "init", "optimizer", "seed")
-"""The checkpoint was made with these. The other settings may change when a run resumes."""
-
-
-class Saved(NamedTuple):
-    spec: ModelSpec
-    progress: Progress
-    best_weights: Weights
+from crnn.training.request import Request
+from crnn.training.settings import (
+    BUDGET_KEYS,
+    REFUSED_TRAINER_KEYS,
+    Flat,
+    RunSettings,
+    is_under,
+)
 
 
-def anchored(config: Config) -> Config:
-    """With absolute paths to the data, so that the run resumes from any working folder."""
+def resumed_settings(
+    schema: type[RunSettings], used: Flat, asked: Flat, request: Request, folder: Path
+) -> tuple[RunSettings, RunSettings]:
+    """What is asked for now, and the same with the run's earlier choices in place of its `auto`s.
 
-    def absolute(paths: Any) -> Any:
-        if isinstance(paths, list):
-            return [absolute(path) for path in paths]
-        return paths and os.path.abspath(os.path.expanduser(paths))
-
-    names = ("train", "val", "corrections")
-    paths = {name: absolute(getattr(config.dataset, name)) for name in names}
-    return replace(config, dataset=replace(config.dataset, **paths))
-
-
-def resumed_config(given: Config, typed: Iterable[str], folder: RunFolder) -> Config:
-    """The run's stored settings, changed only in the keys that were typed again."""
-    try:
-        stored = msgspec.yaml.decode(folder.config.read_bytes(), type=Config)
-    except msgspec.DecodeError as error:
-        raise CrnnError(f"{folder.config} is damaged: {error}") from error
-    merged, new = msgspec.to_builtins(stored), msgspec.to_builtins(given)
-    for key in typed:
-        *parents, name = key.split(".")
-        target, source = merged, new
-        for parent in parents:
-            target, source = target.get(parent), source.get(parent)
-            if not isinstance(target, dict) or not isinstance(source, dict):
-                break
-        else:
-            if name in source:
-                target[name] = source[name]
-    config = msgspec.convert(merged, Config)
-    for name in FIXED:
-        if getattr(config, name) != getattr(stored, name):
-            raise CrnnError(
-                f"`{name}` cannot change when a run resumes; leave it out, "
-                f"or start a new run from these weights with init={folder.path}"
-            )
-    return config
+    `used` and `asked` are what the folder stored.
+    """
+    used, before = schema.from_flat(used).flat(), schema.from_flat(used | asked).flat()
+    kept = {key: value for key, value in before.items() if not request.names(key)}
+    now = schema.from_flat(kept | {k: v for k, v in request.values.items() if request.names(k)})
+    values = now.flat()
+    changed = {key for key, value in values.items() if value != before.get(key)}
+    open_again = [*schema.BY_MACHINE, *(BUDGET_KEYS if changed & {*BUDGET_KEYS} else ())]
+    for key, value in values.items():
+        if is_under(key, schema.FIXED):
+            is_unknown = key == "experiment" and used[key] is None
+            if key in changed and value not in (used.get(key), "auto") and not is_unknown:
+                raise CrnnError(
+                    f"`{key}` cannot change when a run resumes; leave it out, "
+                    f"or start a new run from these weights with init={folder}"
+                )
+        elif key in changed or is_under(key, open_again):
+            continue
+        values[key] = used.get(key, value)
+    return now, schema.from_flat(values)
 
 
-def read_saved(folder: RunFolder) -> Saved:
-    from crnn.model.checkpoint import read_torch_file
-
-    checkpoint = read_torch_file(folder.checkpoint)
-    spec = ModelSpec.from_metadata(checkpoint, folder.checkpoint)
-    try:
-        progress = msgspec.convert(checkpoint.get("progress"), Progress)
-    except msgspec.ValidationError as error:
-        raise CrnnError(f"{folder.checkpoint} is damaged: {error}") from error
-    best = {name: value.numpy() for name, value in checkpoint["best_weights"].items()}
-    return Saved(spec, progress, best)
+def from_format_1(used: Flat, pace: float) -> tuple[Flat, Flat]:
+    """It stored its settings as asked, those that it ignored included, and not its rate as used."""
+    ignored = [f"trainer.{key}" for key in (*REFUSED_TRAINER_KEYS, "logger")]
+    is_rendered, has_val = used.get("dataset.synthetic_share") == 1, used.get("dataset.val")
+    ignored += ["dataset.train", "dataset.corrections"] if is_rendered else []
+    ignored += ["dataset.val_share"] if has_val or is_rendered else []
+    ignored += [] if used.get("dataset.synthetic_share") else ["dataset.synth"]
+    kept = {key: value for key, value in used.items() if not is_under(key, ignored)}
+    asked = {key: kept[key] for key in ("optimizer.lr", "optimizer.decay")}
+    return kept | {key: value * pace for key, value in asked.items()}, asked

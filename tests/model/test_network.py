@@ -11,15 +11,15 @@ from crnn.engines.export import checked_graph
 from crnn.engines.torch import torch_engine
 from crnn.lines import Geometry, stack
 from crnn.model.network import Network, RecurrentBlock
+from crnn.model.presets import CONFIG_FOLDER, ModelPreset
 from crnn.spec import ModelSpec, RecurrentSpec
-from crnn.training.config import CONFIG_FOLDER, ModelConfig
 from crnn.weights import weight_shapes
 from tests.models import random_model, random_weights
 
 
 def named_spec(name, **image):
     settings = (CONFIG_FOLDER / "model" / f"{name}.yaml").read_bytes()
-    model = msgspec.yaml.decode(settings, type=ModelConfig)
+    model = msgspec.yaml.decode(settings, type=ModelPreset)
     geometry = msgspec.structs.replace(model.image, **image)
     return ModelSpec(alphabet=Alphabet.named("alnum"), geometry=geometry, network=model.network)
 

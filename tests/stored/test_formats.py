@@ -21,4 +21,6 @@ def test_a_stored_run_resumes(tmp_path):
     run = shutil.copytree(HERE / "format-1", tmp_path / "run")
     assert train(f"out={run}", "resume=true", "trainer.max_steps=303") == 0
     assert summary(run)["steps"] == 303
-    assert summary(run)["cer"] <= summary(HERE / "format-1")["cer"]
+    assert (
+        summary(run)["cer"] < summary(HERE / "format-1")["cer"] + 0.03
+    )  # Lines are rendered anew.

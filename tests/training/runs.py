@@ -29,9 +29,6 @@ def write_words(folder, count, symbols="0123", seed=0):
 
 def train(*settings):
     """Runs in this process, and returns the exit status."""
-    if "resume=true" in settings:
-        # TensorBoard orders its files by the second of their making. A new process needs longer.
-        time.sleep(1)
     with mock.patch.object(sys, "argv", ["train", *map(str, settings)]):
         try:
             command.main()

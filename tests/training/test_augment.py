@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 import torch
 
-from crnn.training.augment import augment, augment_lines
-from crnn.training.config import AugmentConfig
+from crnn.training.data.augment import augment, augment_lines
+from crnn.training.recognizer.settings import AugmentSettings
 
 
 def bars(widths, columns=192):
@@ -16,14 +16,14 @@ def bars(widths, columns=192):
 
 def test_the_resampling_itself_moves_nothing():
     images, widths = bars([192, 101])
-    result, _ = augment(images, widths, AugmentConfig(shift=1e-9))
+    result, _ = augment(images, widths, AugmentSettings(shift=1e-9))
     torch.testing.assert_close(result, images.float(), atol=0.1, rtol=0)
 
 
 def test_text_stays_whole_and_inside_the_frames_that_the_loss_sees():
     torch.manual_seed(0)
     images, before = bars([192, 180, 120, 60] * 25)
-    config = AugmentConfig(stretch=0.3, margin=1, zoom=0.2, shrink=0.2)
+    config = AugmentSettings(stretch=0.3, margin=1, zoom=0.2, shrink=0.2)
     result, after = augment(images, before, config)
     assert (before <= after).all()
     for line, width in zip(result[:, 0, 16] > 127, after, strict=True):
@@ -31,12 +31,12 @@ def test_text_stays_whole_and_inside_the_frames_that_the_loss_sees():
         assert not line[width:].any()
 
 
-@pytest.mark.parametrize("name", AugmentConfig.__struct_fields__)
+@pytest.mark.parametrize("name", AugmentSettings.__struct_fields__)
 def test_each_distortion_differs_from_line_to_line(name):
     torch.manual_seed(0)
     images, widths = bars([150] * 16)
     images[images > 0] = 200
-    result, _ = augment(images, widths, AugmentConfig(**{name: 0.4}))
+    result, _ = augment(images, widths, AugmentSettings(**{name: 0.4}))
     assert result.isfinite().all()
     assert result.std(dim=0).max() > 5
 

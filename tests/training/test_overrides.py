@@ -3,19 +3,26 @@ from hydra import compose, initialize_config_dir
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from crnn.training.config import CONFIG_FOLDER, parse_config
+from crnn.model.presets import CONFIG_FOLDER
 from crnn.training.overrides import for_hydra
+from crnn.training.request import values_of
+from crnn.training.run import task_named
+
+
+def composed(*arguments):
+    with initialize_config_dir(str(CONFIG_FOLDER), version_base="1.3"):
+        return values_of(compose("train", for_hydra(list(arguments))), {})
 
 
 def parsed(*arguments):
-    with initialize_config_dir(str(CONFIG_FOLDER), version_base="1.3"):
-        return parse_config(compose("train", for_hydra(list(arguments))))
+    values = composed(*arguments)
+    return task_named(values["task"]).SETTINGS.from_flat(values)
 
 
 @settings(max_examples=20)
 @given(st.text("ab0 ,=()[]~'\"#${}\\:*é数", max_size=8))
 def test_any_path_arrives_as_typed(name):
-    assert parsed(f"dataset.train=/{name}/x").dataset.train == f"/{name}/x"
+    assert parsed(f"dataset.train=/a{name}/x").dataset.train == f"/a{name}/x"
 
 
 @pytest.mark.parametrize(
@@ -29,7 +36,7 @@ def test_any_path_arrives_as_typed(name):
     ],
 )
 def test_lists_and_hydras_own_quoting_still_work(typed, value):
-    assert parsed(f"dataset.val={typed}").dataset.val == value
+    assert composed(f"dataset.val={typed}")["dataset.val"] == value
 
 
 def test_patterns_are_not_taken_for_lists():

@@ -11,10 +11,10 @@ from PIL import Image
 
 from crnn.data.sample import ImageFile, Sample
 from crnn.errors import CrnnError
-from crnn.training.cache import Cache
-from crnn.training.pools import WIDTH_STEP, BatchSize, Pools
-from crnn.training.progress import Position
-from crnn.training.stream import Stream
+from crnn.training.data.batches import WIDTH_STEP, BatchSize, LinePools
+from crnn.training.data.cache import Cache
+from crnn.training.loop.progress import Position
+from crnn.training.loop.stream import Stream
 from tests.models import random_model
 
 SPEC = random_model(alphabet="0123456789")[0]
@@ -44,7 +44,7 @@ def numbers_in(batch):
 def test_an_epoch_gives_each_sample_to_one_rank_once(count, ranks, epoch, columns):
     cache, shares = numbered(count), []
     for rank in range(ranks):
-        pools = Pools(cache, None, 0, BatchSize(columns), 0, rank, ranks)
+        pools = LinePools(cache, None, 0, BatchSize(columns), 0, rank, ranks)
         numbers = range(epoch * pools.per_epoch, (epoch + 1) * pools.per_epoch)
         batches = [batch for number in numbers for batch in pools[number].batches]
         for images, widths, *_ in batches:
@@ -57,14 +57,14 @@ def test_an_epoch_gives_each_sample_to_one_rank_once(count, ranks, epoch, column
 
 
 def test_rendered_lines_are_never_repeated_while_real_ones_are():
-    pools = Pools(numbered(10), numbered(100, first=1000), 30, BatchSize(2000), seed=0)
+    pools = LinePools(numbered(10), numbered(100, first=1000), 30, BatchSize(2000), seed=0)
     seen = Counter(n for epoch in range(3) for b in pools[epoch].batches for n in numbers_in(b))
     assert seen == dict.fromkeys(range(10), 3) | dict.fromkeys(range(1000, 1090), 1)
 
 
 @given(st.integers(1, 9), st.integers(1, 4))
 def test_a_split_batch_keeps_each_label_with_its_line(count, shards):
-    (batch,) = Pools(numbered(count, first=95), None, 0, BatchSize(10**6), seed=0)[0].batches
+    (batch,) = LinePools(numbered(count, first=95), None, 0, BatchSize(10**6), seed=0)[0].batches
     parts = batch.split(shards)
     assert len(parts) == min(count, shards)
     lines = [pair for part in parts for pair in zip(numbers_in(part), part.widths, strict=True)]
@@ -72,7 +72,7 @@ def test_a_split_batch_keeps_each_label_with_its_line(count, shards):
 
 
 def turns(start, count, workers=0):
-    stream = Stream(Pools(numbered(30), None, 0, BatchSize(1000), seed=1), workers, start)
+    stream = Stream(LinePools(numbered(30), None, 0, BatchSize(1000), seed=1), 30, workers, start)
     try:
         return list(itertools.islice(stream, count))
     finally:
@@ -109,5 +109,12 @@ def test_a_stream_stops_when_its_images_are_gone(tmp_path):
     samples = [Sample(str(n), "1", ImageFile(tmp_path / f"{n}.png")) for n in range(20)]
     with pytest.raises(CrnnError, match="unusable image"):
         next(
-            iter(Stream(Pools(Cache(samples, SPEC, 0), None, 0, BatchSize(1000), 0), 0, Position()))
+            iter(
+                Stream(
+                    LinePools(Cache(samples, SPEC, 0), None, 0, BatchSize(1000), 0),
+                    20,
+                    0,
+                    Position(),
+                )
+            )
         )

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from crnn.model.checkpoint import read_checkpoint
-from crnn.training.module import Module
+from crnn.training.loop.module import Module
 from crnn.weights import read_weights
 from tests.training.runs import curve, start, summary, train, wait_for, write_words
 
@@ -31,7 +31,7 @@ def at_step(monkeypatch, step, action):
     training_step = Module.training_step
 
     def hooked(module, *inputs):
-        if module.progress.step == step:
+        if module.progress.state.step == step:
             action(module)
         return training_step(module, *inputs)
 

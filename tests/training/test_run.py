@@ -30,7 +30,7 @@ def test_clean_images_are_learned(run, words, capsys):
 
 def test_the_folder_holds_what_is_promised(run):
     names = {"model.safetensors", "model.onnx", "last.ckpt", "config.yaml", "summary.json"}
-    names |= {"skipped.tsv", "validation.tsv", "tensorboard"}
+    names |= {"skipped.tsv", "validation.tsv", "tensorboard", "model-int8.onnx", "trained.npy"}
     assert {path.name for path in run.iterdir()} == names
     assert torch.load(run / "last.ckpt", weights_only=True)["global_step"] == summary(run)["steps"]
     assert read_weights(run / "model.safetensors")[0].calibration
@@ -41,7 +41,9 @@ def test_tensorboard_has_the_curves_and_pictures(run):
     assert {"train/loss", "train/learning_rate", "train/lines_per_second"} <= {*tags["scalars"]}
     assert {"val/wer", "val/blank_share"} <= {*tags["scalars"]}
     assert {*tags["images"]} == {"val/samples", "val/worst"}
-    assert min(cer for _, cer in curve(run, "val/cer")) == pytest.approx(summary(run)["cer"])
+    assert min(cer for _, cer in curve(run, "val/cer")) == pytest.approx(
+        summary(run)["float32_cer"]
+    )
     rates = [rate for _, rate in curve(run, "train/learning_rate")]
     assert rates[-1] < max(rates) / 50
 
@@ -103,7 +105,7 @@ def test_both_losses_give_the_same_numbers(settings, tmp_path):
 def test_without_a_budget_a_run_ends_when_it_stops_improving(
     settings, tmp_path, capsys, monkeypatch
 ):
-    monkeypatch.setattr("crnn.training.pacing.MOST_STEPS_UNVALIDATED", 30)
+    monkeypatch.setattr("crnn.training.loop.progress.MOST_STEPS_UNVALIDATED", 30)
     assert train(*settings, f"out={tmp_path}") == 0
     assert "up to 265 epochs" in capsys.readouterr().err
     assert summary(tmp_path)["cer"] < 0.05

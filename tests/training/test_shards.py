@@ -6,8 +6,8 @@ import torch
 
 from crnn.model.loss import summed_cost
 from crnn.model.network import Network
-from crnn.training.pools import Batch
-from crnn.training.shards import Shards
+from crnn.training.data.batches import LineBatch
+from crnn.training.loop.shards import Shards
 from tests.models import random_model
 
 
@@ -22,7 +22,7 @@ def test_shards_give_the_cost_and_gradient_of_the_whole_batch(count):
     spec, weights = random_model()
     rng, lengths = np.random.default_rng(0), np.array([3, 1, 4, 2, 5], np.int32)
     images = rng.integers(256, size=(5, 1, 32, 64), dtype=np.uint8)
-    batch = Batch(images, np.full(5, 64), rng.integers(1, 5, 15, dtype=np.int32), lengths)
+    batch = LineBatch(images, np.full(5, 64), rng.integers(1, 5, 15, dtype=np.int32), lengths)
     results = []
     for shard_count in (1, count):
         network = Network(spec).eval()  # In training, each shard has its own batch statistics.

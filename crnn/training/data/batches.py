@@ -15,7 +15,8 @@ from numpy.typing import NDArray
 
 from crnn.data.sample import Skipped
 from crnn.lines import Pixels, stack
-from crnn.training.cache import Cache, Pair
+from crnn.training.data.cache import Cache, Pair
+from crnn.training.task import Pool
 
 POOL_SIZE = 512
 WIDTH_STEP = 32
@@ -24,23 +25,28 @@ WIDTH_JITTER = 0.05
 """Keeps the same lines from meeting in every epoch."""
 
 
-class Batch(NamedTuple):
-    """NumPy arrays, which Lightning and DDP leave on the host."""
-
+class LineBatch(NamedTuple):
     images: Pixels
     widths: NDArray[np.int64]
     labels: NDArray[np.int32]
     """Of all the lines, joined."""
     label_lengths: NDArray[np.int32]
 
-    def split(self, count: int) -> list["Batch"]:
-        """Into parts of like size, none of them empty."""
+    @property
+    def samples(self) -> int:
+        return len(self.widths)
+
+    @property
+    def units(self) -> int:
+        return len(self.labels)
+
+    def split(self, count: int) -> list["LineBatch"]:
         parts = min(count, len(self.widths))
         cuts = np.arange(1, parts) * len(self.widths) // parts
         label_cuts = self.label_lengths.cumsum()[cuts - 1]
         images, widths = np.split(self.images, cuts), np.split(self.widths, cuts)
         labels, lengths = np.split(self.labels, label_cuts), np.split(self.label_lengths, cuts)
-        return list(map(Batch, images, widths, labels, lengths))
+        return list(map(LineBatch, images, widths, labels, lengths))
 
 
 class BatchSize(NamedTuple):
@@ -55,13 +61,8 @@ class BatchSize(NamedTuple):
         return max(round(wanted / self.shards), 1) * self.shards
 
 
-class Pool(NamedTuple):
-    batches: list[Batch]
-    skipped: list[Skipped]
-
-
 @dataclass
-class Pools:
+class LinePools:
     real: Cache | None
     synthetic: Cache | None
     synthetic_per_epoch: int
@@ -121,9 +122,9 @@ class Pools:
         fixed = source.spec.geometry.width if source else None
         return fixed or WIDTH_STEP * math.ceil(width / WIDTH_STEP)
 
-    def _collate(self, pairs: list[Pair]) -> Batch:
+    def _collate(self, pairs: list[Pair]) -> LineBatch:
         width = self._padded(max(pair.width for pair in pairs))
         images, widths = stack([pair.pixels for pair in pairs], width)
         labels = [pair.labels for pair in pairs]
         lengths = np.array([len(line) for line in labels], np.int32)
-        return Batch(images, widths, np.concatenate(labels), lengths)
+        return LineBatch(images, widths, np.concatenate(labels), lengths)

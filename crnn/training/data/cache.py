@@ -1,5 +1,6 @@
 """Samples as the network needs them, decoded once where memory allows."""
 
+import os
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -29,7 +30,8 @@ class Cache:
     def __init__(self, samples: Sequence[Sample], spec: ModelSpec, megabytes: float) -> None:
         self.samples = samples
         self.spec = spec
-        self.room = megabytes * 2**20
+        self._room = megabytes * 2**20
+        self._owner = os.getpid()
         self._kept: dict[int, Pair | Skipped] = {}
 
     def __len__(self) -> int:
@@ -42,9 +44,9 @@ class Cache:
         if isinstance(example, Skipped):
             return example
         pair = Pair(example.line.pixels, np.array(example.labels, np.int32))
-        if self.room > 0:
+        if self._room > 0 and os.getpid() == self._owner:  # Not a cache for each loader worker.
             self._kept[index] = pair
-            self.room -= pair.pixels.nbytes + pair.labels.nbytes + OVERHEAD_BYTES
+            self._room -= pair.pixels.nbytes + pair.labels.nbytes + OVERHEAD_BYTES
         return pair
 
     @property

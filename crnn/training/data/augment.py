@@ -12,7 +12,8 @@ from torch import Generator, Tensor
 from torch.nn import functional as F
 
 from crnn.lines import Pixels, stack
-from crnn.training.config import AugmentConfig, read_preset
+from crnn.model.presets import read_preset
+from crnn.training.recognizer.settings import AugmentSettings
 
 KNOT_ROWS = 3
 NOISE_COLUMNS = 97
@@ -22,12 +23,12 @@ NOISE_COLUMNS = 97
 def augment(
     images: Tensor,
     widths: NDArray[np.int64],
-    config: AugmentConfig,
+    config: AugmentSettings,
     random: Generator | None = None,
 ) -> tuple[Tensor, NDArray[np.int64]]:
     """Float images of 0 to 255 and the widths that now hold the text, never less than before."""
     x = images.float()
-    if config == AugmentConfig():
+    if config == AugmentSettings():
         return x, widths
     x, widths = _warp(x.div_(255), widths, config, random)
     return _wear(x, config, random).mul_(255), widths
@@ -35,7 +36,7 @@ def augment(
 
 def augment_lines(lines: list[Pixels], preset: str, seed: int) -> list[Pixels]:
     """Each line as training could see it under one of `configs/augment`."""
-    config = read_preset("augment", preset, AugmentConfig)
+    config = read_preset("augment", preset, AugmentSettings)
     random = Generator().manual_seed(seed)
     results = []
     for line in lines:
@@ -46,7 +47,7 @@ def augment_lines(lines: list[Pixels], preset: str, seed: int) -> list[Pixels]:
 
 
 def _warp(
-    x: Tensor, widths: NDArray[np.int64], config: AugmentConfig, random: Generator | None
+    x: Tensor, widths: NDArray[np.int64], config: AugmentSettings, random: Generator | None
 ) -> tuple[Tensor, NDArray[np.int64]]:
     """Every geometric change in one resampling, steered by a coarse mesh made on the host."""
     lines, _, height, columns = x.shape
@@ -71,12 +72,12 @@ def _warp(
     source_y = source_y + along * config.slope * slope + 0.75 * wobble[1]
     mesh = torch.stack([source_x * (2 / columns) - 1, source_y * 2], dim=1)
 
-    grid = _spread(mesh.to(x.device, non_blocking=True), height, columns).permute(0, 2, 3, 1)
+    grid = _spread(mesh.to(x.device, non_blocking=x.is_cuda), height, columns).permute(0, 2, 3, 1)
     ends = (left + after).ceil().flatten().long().numpy()
     return F.grid_sample(x, grid, align_corners=False), np.clip(ends, widths, columns)
 
 
-def _wear(x: Tensor, config: AugmentConfig, random: Generator | None) -> Tensor:
+def _wear(x: Tensor, config: AugmentSettings, random: Generator | None) -> Tensor:
     """Changes of tone, on values of 0 to 1."""
     lines, channels, height, columns = x.shape
     source: dict[str, Any] = {"device": x.device, "generator": random}

@@ -1,14 +1,13 @@
-"""The optimisers. Each step sets a group's rate and decay from its `peak_lr` and `decays`."""
+"""The optimisers. Their rate and decay are set before each step."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
-from crnn.model.network import Network
-from crnn.training.config import OptimizerConfig
-from crnn.training.hardware import has_fast_bfloat16
+from crnn.training.loop.hardware import has_fast_bfloat16
+from crnn.training.task import Learner
 
 ADAM_SHARE = 0.5
 """The rate of the parameters that Muon leaves to AdamW, as a share of its own."""
@@ -17,24 +16,27 @@ BETAS = (0.9, 0.99)
 # Steep polynomials: three bring singular values from a hundredth of the norm to near 1.
 NEWTON_SCHULZ = ((8.2, -23.6, 17.3), (4.1, -2.95, 0.545), (3.3, -2.45, 0.5))
 
-Spread = Callable[[Callable[[Tensor], None], list[Tensor]], object]
+ParallelMap = Callable[[Callable[[Tensor], None], list[Tensor]], object]
 """Calls a function for each item, on as many cores as it likes."""
 
 
 def make_optimizer(
-    network: Network, config: OptimizerConfig, spread: Spread
+    learner: Learner, spread: ParallelMap, scales_loss: bool
 ) -> torch.optim.Optimizer:
-    optimizer: torch.optim.Optimizer
-    if config.name == "muon":
-        optimizer = Muon(network, config.lr, spread)
-    elif config.name == "adamw":
-        optimizer = torch.optim.AdamW(network.parameters(), config.lr, BETAS, fused=True)
-    else:
-        optimizer = torch.optim.Adadelta(network.parameters(), config.lr, foreach=True)
-    for group in optimizer.param_groups:
-        group["peak_lr"] = group["lr"]
-        group.setdefault("decays", True)
-    return optimizer
+    network, name = learner.network, learner.settings.optimizer.name
+    if name == "muon":
+        return Muon(network, learner.hidden, spread)
+    if name == "adamw":
+        # Fused, it would leave float16's gradients scaled until after they are clipped.
+        return torch.optim.AdamW(network.parameters(), betas=BETAS, fused=not scales_loss)
+    return torch.optim.Adadelta(network.parameters(), foreach=True)
+
+
+def set_rate(optimizer: torch.optim.Optimizer, rate: float, weight_decay: float) -> None:
+    """The first group decays. A second holds what Muon leaves to AdamW."""
+    for index, group in enumerate(optimizer.param_groups):
+        group["lr"] = rate * ADAM_SHARE if index else rate
+        group["weight_decay"] = 0.0 if index else weight_decay
 
 
 class Muon(torch.optim.AdamW):
@@ -44,21 +46,17 @@ class Muon(torch.optim.AdamW):
     only emulate.
     """
 
-    def __init__(self, network: Network, lr: float, spread: Spread) -> None:
-        hidden = [*network.convs[1:].parameters(), *network.recurrent.parameters()]
+    def __init__(self, network: nn.Module, hidden: Sequence[Tensor], spread: ParallelMap) -> None:
         matrices = [parameter for parameter in hidden if parameter.ndim > 1]
         matrices.sort(key=torch.numel, reverse=True)  # Dealt out in turn, they then share evenly.
         chosen = set(matrices)
         rest = [parameter for parameter in network.parameters() if parameter not in chosen]
-        groups = [
-            {"params": matrices, "lr": lr},
-            {"params": rest, "lr": lr * ADAM_SHARE, "decays": False},
-        ]
+        groups = [{"params": matrices}, {"params": rest}]
         super().__init__(groups, betas=BETAS, foreach=True)
         for matrix in matrices:  # AdamW expects a step in every state that it loads.
             self.state[matrix] = {"step": torch.zeros(()), "momentum": torch.zeros_like(matrix)}
         self._spread = spread
-        self._dtype = torch.bfloat16 if has_fast_bfloat16(rest[0].device) else torch.float32
+        self._dtype = torch.bfloat16 if has_fast_bfloat16(matrices[0].device) else torch.float32
 
     def step(self, closure: Callable[[], Any] | None = None) -> Any:
         loss = closure() if closure else None
@@ -79,7 +77,7 @@ class Muon(torch.optim.AdamW):
         update = orthogonalised(ahead.flatten(1), self._dtype)
         rows, columns = update.shape
         parameter.mul_(1 - lr * weight_decay)
-        parameter.add_(update.view(parameter.shape), alpha=-lr * max(1, rows / columns) ** 0.5)
+        parameter.add_(update.reshape(parameter.shape), alpha=-lr * max(1, rows / columns) ** 0.5)
 
 
 def orthogonalised(matrix: Tensor, dtype: torch.dtype) -> Tensor:

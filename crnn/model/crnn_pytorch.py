@@ -11,9 +11,9 @@ from msgspec.structs import replace
 from crnn.alphabet import Alphabet
 from crnn.errors import CrnnError
 from crnn.model.checkpoint import read_torch_file
+from crnn.model.presets import ModelPreset, read_preset
 from crnn.spec import ModelSpec, RecurrentSpec
 from crnn.text import TextRules
-from crnn.training.config import ModelConfig, read_preset
 from crnn.weights import Weights, check_weights
 
 RENAMED = (
@@ -45,7 +45,7 @@ def import_weights(path: Path, alphabet: Alphabet, width: int | None) -> tuple[M
             f"{path} has {symbols} symbols and the alphabet has {len(alphabet.symbols)}; "
             "give the one it was trained with, in the same order, with --alphabet"
         )
-    model = read_preset("model", "crnn_pytorch", ModelConfig)
+    model = read_preset("model", "crnn_pytorch", ModelPreset)
     hidden = weights[HIDDEN].size
     spec = ModelSpec(
         alphabet=alphabet,

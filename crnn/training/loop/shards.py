@@ -9,18 +9,16 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
-from crnn.model.network import Network
-from crnn.training.pools import Batch
+from crnn.training.task import Batch, Cost
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
-Cost = Callable[[Network, Batch, torch.Generator | None], Tensor]
 
 
 class Shards:
-    def __init__(self, network: Network, count: int) -> None:
+    def __init__(self, network: nn.Module, count: int) -> None:
         self._parameters = [p for p in network.parameters() if p.requires_grad]
         # Twins share the parameters. Their batch-norm statistics are their own, and are not kept.
         shared = {id(parameter): parameter for parameter in network.parameters()}
@@ -43,7 +41,7 @@ class Shards:
             return cost_of(self._networks[0], batch, None)
         precision = torch.get_autocast_dtype("cpu"), torch.is_autocast_enabled("cpu")
 
-        def learn(shard: tuple[Network, Batch, int]) -> tuple[Tensor, tuple[Tensor, ...]]:
+        def learn(shard: tuple[nn.Module, Batch, int]) -> tuple[Tensor, tuple[Tensor, ...]]:
             network, part, seed = shard
             with torch.autocast("cpu", *precision):  # It is set for each thread.
                 cost = cost_of(network, part, torch.Generator().manual_seed(seed))

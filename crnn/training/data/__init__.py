@@ -1,0 +1,1 @@
+"""From labelled samples to the batches that a recognizer learns from."""

@@ -1,0 +1,1 @@
+"""The training loop, for any task. All that bends Lightning is here."""
