@@ -62,6 +62,10 @@ def task_named(name: object) -> type[Task]:
         from crnn.training.recognizer.task import RecognizerTask
 
         return RecognizerTask
+    if name == "finder":
+        from crnn.training.finder.task import FinderTask
+
+        return FinderTask
     raise CrnnError(f"no task is named {name!r}")
 
 

@@ -23,7 +23,7 @@ TYPE_SIZE = 16
 def compose_page(rng: Random, lines: Sequence[Sample]) -> tuple[Image.Image, list[Trace]]:
     """`lines` is a `SyntheticDataset`, which lends its words and fonts."""
     page = _Page(rng, lines)
-    kind = rng.choices(("prose", "tables", "receipt", "crop", "picture"), (48, 14, 20, 13, 5))[0]
+    kind = rng.choices(("prose", "tables", "receipt", "crop", "picture"), (46, 15, 20, 14, 5))[0]
     if kind == "crop":  # A few lines, with nothing around them.
         left, top = rng.uniform(20, 200), rng.uniform(250, 300)
         page.prose((left, top, SIZE - left, top + TYPE_SIZE * rng.choice((2, 2, 2, 3.5, 6))))
@@ -206,7 +206,7 @@ class _Page(Sheet):
             blur = ImageFilter.GaussianBlur(rng.uniform(0, 1.2))
             back = np.asarray(Image.fromarray(self.ink[:, ::-1]).filter(blur)) / np.float32(255)
             back = np.roll(back, rng.randrange(40), axis=0) * np.float32(rng.uniform(0.04, 0.28))
-            ink, traces = (np.maximum(ink, back), traces) if chance > 0.06 else (back * 0.5, [])
+            ink, traces = (np.maximum(ink, back), traces) if chance > 0.09 else (back * 0.55, [])
         for left, top, right, bottom in self._panels if traces else ():
             panel = ink[round(top) : round(bottom), round(left) : round(right)]
             panel[:] = rng.uniform(0.6, 1) * (1 - panel)

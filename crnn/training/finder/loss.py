@@ -1,10 +1,25 @@
 """How far the finder's maps are from their targets."""
 
+from dataclasses import dataclass
+
+import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from crnn.model.devices import to_device
+from crnn.model.finder import FinderNetwork
 from crnn.pages.maps import ABOVE, BAND, BELOW, SIDEWAYS, UPSIDE_DOWN
 from crnn.training.finder.crops import WEIGHT
+from crnn.training.finder.pools import CropBatch
+
+
+@dataclass(frozen=True)
+class CropCost:
+    device: torch.device
+
+    def __call__(self, network: FinderNetwork, batch: CropBatch, _: object) -> Tensor:
+        images, targets = (to_device(array, self.device) for array in batch)
+        return summed_cost(network(images), targets)
 
 
 def summed_cost(maps: Tensor, targets: Tensor) -> Tensor:
