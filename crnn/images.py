@@ -58,6 +58,7 @@ class Decoded(NamedTuple):
     image: Image.Image
     size: tuple[int, int]
     """The full size, of which the image may be a reduction."""
+    lost_colour: bool = False
 
 
 def is_image_name(name: str) -> bool:
@@ -118,8 +119,9 @@ def open_reduced(
         _check_size(image)
         size = _header(image).size
         reduction = min(max(max(size) // (long_side or max(size)), 1), 8)
+        lost_colour = grey and image.mode == "RGB"
         image.draft("L" if grey else None, (image.width // reduction, image.height // reduction))
-        return Decoded(_as_shown(image), size)
+        return Decoded(_as_shown(image), size, lost_colour)
 
 
 def ordinary_file(path: str | os.PathLike[str]) -> str:

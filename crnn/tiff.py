@@ -1,10 +1,11 @@
-"""Goes straight to any page of a TIFF. Pillow walks there from the first, which is quadratic."""
+"""Goes straight to any page of a TIFF. Pillow and libtiff would each walk all the others."""
 
 import functools
 import io
+import mmap
 import os
 import struct
-from typing import BinaryIO
+from typing import BinaryIO, cast
 
 MAX_PAGES = 50_000
 """In a TIFF or a PDF."""
@@ -55,7 +56,13 @@ def open_page(path: str, page: int) -> BinaryIO:
     if page >= page_count(path):
         raise ValueError(f"it has no page {page + 1}")
     headers = _headers(path)
-    return _WithHeader(io.FileIO(path), headers[page] if headers else b"")
+    file = open(path, "rb")  # noqa: SIM115
+    if not headers or file.peek(16).startswith(headers[page]):
+        return file
+    with file:
+        mapped = _Mapped(file.fileno(), 0, access=mmap.ACCESS_COPY)
+    mapped[: len(headers[page])] = headers[page]
+    return cast(BinaryIO, mapped)
 
 
 def _headers(path: str) -> tuple[bytes, ...]:
@@ -69,12 +76,11 @@ def _remembered_headers(path: str, modified: int, size: int) -> tuple[bytes, ...
         return page_headers(file)
 
 
-class _WithHeader(io.BufferedReader):
-    def __init__(self, raw: io.RawIOBase, header: bytes) -> None:
-        super().__init__(raw)
-        self._header = header
+class _Mapped(mmap.mmap):
+    """Pillow hands libtiff what `getvalue` gives, or else a copy of the whole file."""
 
-    def read(self, size: int | None = -1, /) -> bytes:
-        header = self._header[self.tell() :]
-        data = super().read(size)
-        return header[: len(data)] + data[len(header) :] if header else data
+    def getvalue(self) -> "_Mapped":
+        return self
+
+    def fileno(self) -> int:
+        raise io.UnsupportedOperation("fileno")

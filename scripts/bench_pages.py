@@ -163,8 +163,8 @@ def report_pdf(args: argparse.Namespace, scratch: Path) -> None:
         add_image_page(pdf, scan, 0)
     pdf.save(book := scratch / "book.pdf")
     print(
-        f"\n| A PDF of {args.pdf_pages} scans at 300 dpi ({book.stat().st_size / 1e6:.0f} MB), made "
-        "searchable | Seconds | CPU seconds | Peak MB | Faster than one core by |\n|---|"
+        f"\n| A PDF of {args.pdf_pages} scans at 300 dpi ({book.stat().st_size / 1e6:.0f} MB), "
+        "made searchable | Seconds | CPU seconds | Peak MB | Faster than one core by |\n|---|"
         + "--:|"
         * 4
     )

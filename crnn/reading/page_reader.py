@@ -136,18 +136,19 @@ class PageReader:
         return replace(page, layout=page.layout.with_lines(lines), line_faults=faults)
 
     def _cut(self, source: PageSource) -> CutPage:
-        mode, direction = self.options.layout, self.spec.direction
+        mode, direction, finder = self.options.layout, self.spec.direction, self.finder
         if source.marked and source.marked.layout.regions:
             layout = replace(source.marked.layout, direction=direction)
             return self._cut_lines(Page(source, layout), None)
-        if mode == "line" or not self.finder:
+        if mode == "line" or not finder:
             return self._whole(source, source.open(None, False).image)
-        decoded = source.open(FINDER_SIDE, self._grey_will_do)
-        image, size = decoded
         is_page = mode == "page" or bool(source.pdf or source.marked)
-        found = (
-            self.finder(image, direction) if is_page else lines_of(image, self.finder, direction)
-        )
+        # Text may differ from its paper in colour alone.
+        for grey in (self._grey_will_do, False):
+            image, size, lost_colour = decoded = source.open(FINDER_SIDE, grey)
+            found = finder(image, direction) if is_page else lines_of(image, finder, direction)
+            if not lost_colour or (found and found.lines):
+                break
         if found is None:
             return self._whole(source, image if image.size == size else source.open(None, False)[0])
         if not (is_page or found.lines or _has_shape_of_page(size)):

@@ -56,9 +56,8 @@ class PdfFile:
                 raw.FPDF_RenderPageBitmap(bitmap, page, 0, 0, width, height, 0, raw.FPDF_ANNOT)
                 pixels, stride = bitmap.buffer, bitmap.stride
         mode, stored = ("L", "L") if grey else ("RGB", "BGR")
-        return Decoded(
-            Image.frombuffer(mode, (width, height), pixels, "raw", stored, stride, 1), size
-        )
+        image = Image.frombuffer(mode, (width, height), pixels, "raw", stored, stride, 1)
+        return Decoded(image, size, lost_colour=grey)
 
     def text_boxes(self, index: int) -> list[Box] | None:
         """Where the page has text, in its own units. None if all that it shows has its text."""

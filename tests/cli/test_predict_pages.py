@@ -9,6 +9,7 @@ import pikepdf
 import pytest
 from PIL import Image
 
+from crnn.pages.layout import Layout
 from tests.painted import paint, write_lines
 from tests.painted_pages import BACKDROP, box, painted_page, write_pdf
 
@@ -57,6 +58,18 @@ def test_a_large_jpeg_is_decoded_at_a_fraction_of_its_size(run_predict, finder_c
         "three",
         [8 * n for n in box(1, 0, 5)],
     )
+
+
+def test_a_jpeg_that_is_blank_in_grey_is_looked_at_in_colour(run_predict, monkeypatch):
+    modes = []
+
+    def find_nothing(image, direction):
+        modes.append(image.mode)
+        return Layout(image.size)
+
+    monkeypatch.setattr("crnn.loading.load_finder", lambda: find_nothing)
+    Image.new("RGB", (700, 700), "green").save("a.jpg")
+    assert (run_predict("a.jpg")[0], modes) == (0, ["L", "RGB"])
 
 
 def test_a_loose_crop_is_one_row_with_spans_in_its_own_columns(run_predict):

@@ -17,6 +17,8 @@ ASCENT, DESCENT, ADVANCE = 0.8, 0.2, 0.5
 """Of the font's one glyph, in its size."""
 LEVELLED = math.radians(10)
 """Up to this slope each word is set level, since viewers break a sloping word into letters."""
+SAME_LINE = 0.45
+"""Poppler splits a line that drifts by half its height, so a slight drift is reduced to this."""
 COVERED = 0.3
 """A word has its text already if that covers this share of it."""
 
@@ -98,8 +100,12 @@ class TextLayer:
             ends = (along[0] + along[3]) / 2, (along[1] + along[2]) / 2
             spans.append((*ends, middle - (0.5 - DESCENT) * size, to_display(word.text, base)))
         spans.sort()
+        levels = [span[2] for span in spans]
+        centre, drift = (min(levels) + max(levels)) / 2, (max(levels) - min(levels)) / size
+        kept = SAME_LINE / drift if SAME_LINE < drift < 2.5 * SAME_LINE else 1
         for number, (start, end, level, text) in enumerate(spans, start=1):
             stretch = max(end - start, 0.1) / (len(text) * ADVANCE)
+            level = centre + (level - centre) * kept
             x, y = start * cos - level * sin, start * sin + level * cos
             matrix = stretch * cos, stretch * sin, -size * sin, size * cos, x, y
             # PDFium takes two symbols to tell which way a string runs.
