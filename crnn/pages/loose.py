@@ -1,7 +1,11 @@
 """Tells a tight line, which is read as it is, from an image whose lines have to be found."""
 
+import math
+import re
+import statistics
 from collections.abc import Callable
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,65 +18,81 @@ from crnn.text import Direction
 
 FindLines = Callable[[Image.Image, Direction], Layout]
 
-ROWS, MOST_COLUMNS, PARTS = 40, 128, 8
-"""The grid that is sampled, which takes a thirtieth of the time of reading the line."""
+ROWS, MOST_COLUMNS, PARTS = 40, 96, 8
+"""The grid that is sampled."""
 FAINT = 40
 """Grey levels. Below this, only the finder can tell writing from show-through."""
-LEAST_BODY = 0.25
-"""The share of a tight line's rows that its small letters fill."""
+LEAST_BODY, LEAST_INKED = 0.2, 0.45
+"""The shares of a tight line's rows that its small letters fill, and that have any ink."""
 MOST_RISE = 0.8
 """From end to end, in heights of the small letters."""
 PAGE_ROWS = 200
 FILLED = 0.7
 """A line that is this high, as a share of its image, gains nothing from being cut out."""
 
+_ROWS = np.arange(ROWS, dtype=np.float32)
+_SMOOTHING = np.maximum(2 - np.abs(_ROWS - _ROWS[:, None]), 0)
+_MOMENTS = _ROWS ** np.arange(3, dtype=np.float32)[:, None]
+_BAND = re.compile(b"\x01+")
+
 
 def is_tight_line(image: Image.Image) -> bool:
     """A quick test. It errs towards False, since the finder then decides."""
     width, height = image.size
-    if height < 16:
-        return True
     is_short = width < 5 * height
-    columns = min(max(8 * width // height // PARTS, 4) * PARTS, MOST_COLUMNS)
+    if height < (24 if is_short else 16):
+        return True
+    if is_short and height > PAGE_ROWS:
+        return False
+    columns = min(max(6 * width // height // PARTS, 4) * PARTS, MOST_COLUMNS)
     sampled = image.resize((columns + 1, ROWS), Image.Resampling.NEAREST).convert("L")
+    pixels = np.frombuffer(sampled.tobytes(), np.uint8).reshape(ROWS, -1).astype(np.float32)
     # Changes along a row show letters, whatever their colour, but not rules, frames or shading.
-    changes = np.abs(np.diff(np.asarray(sampled, np.int16), axis=1))
-    strongest = int(changes.max())
-    if strongest < FAINT / (1 + is_short) or (is_short and height > PAGE_ROWS):
+    changes = np.abs(pixels[:, 1:] - pixels[:, :-1])
+    strongest = float(changes.max())
+    if strongest < FAINT / (1 + 2 * is_short):
         return False
-    changes *= changes > strongest // 5
-    parts = changes.reshape(ROWS, PARTS, -1).sum(axis=2, dtype=np.float32)
-    profile = np.convolve(parts.sum(axis=1), (1, 2, 1), "same")
-    if not is_short and profile.min() > 0.5 * profile.max():  # Grain.
+    changes *= changes > strongest / 5
+    parts = changes @ _pooling(columns)
+    profile = _SMOOTHING @ parts[:, -1]
+    levels = profile.tolist()
+    peak = max(levels)
+    if not is_short and min(levels) > 0.5 * peak:  # Grain.
         return False
-    is_text = profile > (0.3 if is_short else 0.4) * profile.max()
-    edges = np.flatnonzero(np.diff(is_text, prepend=False, append=False))
-    bands = edges.reshape(-1, 2).tolist()
-    top, bottom = max(bands, key=lambda band: (0 < band[0] < band[1] < ROWS, band[1] - band[0]))
+    if sum(level > 0.02 * peak for level in levels) < LEAST_INKED * ROWS:
+        return False
+    is_text = profile > (0.25 if is_short else 0.4) * peak
+    bands = [band.span() for band in _BAND.finditer(is_text.tobytes())]
+    top, bottom = max(
+        bands, key=lambda band: (band[1] - band[0]) * (2 - (band[0] == 0 or band[1] == ROWS))
+    )
     body = bottom - top
     # A band at the upper or lower edge is a neighbour that has been cut through.
     others = (b for b in bands if 0 < b[0] != top and b[1] < ROWS and b[1] - b[0] > 0.6 * body)
-    if any(max(start - bottom, top - end) > 0.35 * body for start, end in others):
+    if body < LEAST_BODY * ROWS or any(max(a - bottom, top - b) > 0.35 * body for a, b in others):
         return False
-    if body < LEAST_BODY * ROWS:
-        return False
-    rise = _rise(parts[max(top - body // 2, 0) : bottom + body // 2])
-    return rise < MOST_RISE * (2 if is_short else 1)
+    near = slice(max(top - body // 2, 0), bottom + body // 2)
+    moments = (_MOMENTS[:, near] @ np.square(parts[near, :-1])).T.tolist()
+    return _rise(moments) < MOST_RISE * (2 if is_short else 1)
 
 
-def _rise(parts: NDArray[np.float32]) -> float:
+@cache
+def _pooling(columns: int) -> NDArray[np.float32]:
+    """Sums a row in parts, and last as a whole."""
+    parts = np.eye(PARTS, dtype=np.float32).repeat(columns // PARTS, axis=0)
+    return np.pad(parts, ((0, 0), (0, 1)), constant_values=1)
+
+
+def _rise(moments: list[list[float]]) -> float:
     """How far the text's middle moves over the line's length, beside the text's own height."""
-    totals = parts.sum(axis=0)
-    (places,) = np.nonzero(totals > 0.2 * totals.max())
-    if len(places) < 2:
+    least = 0.05 * max(mass for mass, _, _ in moments)
+    inked = [(at, b / a, c / a - (b / a) ** 2) for at, (a, b, c) in enumerate(moments) if a > least]
+    if len(inked) < 2:
         return 0
-    weights = np.square(parts[:, places])
-    weights /= weights.sum(axis=0)
-    rows, along = np.arange(len(weights)), places - places.mean()
-    middles = rows @ weights
-    spread = np.sqrt(np.abs(np.square(rows) @ weights - np.square(middles)).mean())
-    slope = along @ middles / (along @ along)
-    return float(abs(slope) * (np.ptp(places) + 1) / max(3.5 * spread, 1))
+    places, middles, variances = zip(*inked, strict=True)
+    slope = statistics.linear_regression(places, middles).slope
+    height = 3.5 * math.sqrt(abs(statistics.fmean(variances)))
+    return float(abs(slope) * (places[-1] - places[0] + 1) / max(height, 1))
 
 
 def lines_of(image: Image.Image, finder: FindLines, direction: Direction) -> Layout | None:
