@@ -18,7 +18,7 @@ from crnn.errors import ImageError
 from crnn.files import walk_files
 
 ImageFileLike = str | os.PathLike[str] | bytes
-ImageLike = ImageFileLike | Image.Image | NDArray[Any]
+ImageLike = ImageFileLike | BinaryIO | Image.Image | NDArray[Any]
 
 MAX_PIXELS = 150_000_000
 """A broadsheet page at 500 dpi."""
@@ -92,15 +92,15 @@ def read_header(path: str, page: int = 0) -> Header:
 def open_image(source: ImageLike, page: int = 0, *, name: str = "") -> Image.Image:
     """The decoded, upright, opaque image in mode L or RGB. Raises ImageError.
 
-    An array is [height, width] or [height, width, channels]. `name` stands for the source in
-    messages.
+    An array is [height, width] or [height, width, channels]; a torch tensor has its channels
+    first. `name` stands for the source in messages.
     """
     with _explained(source, name):
-        if isinstance(source, np.ndarray):
-            return _as_shown(_from_array(source))
         if isinstance(source, Image.Image):
             return _as_shown(source)
-        with undecoded(source, page) as image:
+        if hasattr(source, "__array__"):
+            return _as_shown(_from_array(_as_array(source)))
+        with undecoded(encoded_content(source) if hasattr(source, "read") else source, page) as image:
             return _as_shown(image)
 
 
@@ -122,6 +122,13 @@ def open_reduced(
         lost_colour = grey and image.mode == "RGB"
         image.draft("L" if grey else None, (image.width // reduction, image.height // reduction))
         return Decoded(_as_shown(image), size, lost_colour)
+
+
+def encoded_content(file: Any) -> bytes:
+    """All of an open file, even one that has just been written."""
+    if file.seekable():
+        file.seek(0)
+    return bytes(file.read())
 
 
 def ordinary_file(path: str | os.PathLike[str]) -> str:
@@ -189,6 +196,14 @@ def _with_square_pixels(size: tuple[int, int], image: Image.Image) -> tuple[int,
     if not (across > 0 and down > 0 and least < max(across, down) / min(across, down) < most):
         return size
     return round(size[0] * max(down / across, 1)), round(size[1] * max(across / down, 1))
+
+
+def _as_array(given: Any) -> NDArray[Any]:
+    if not hasattr(given, "detach"):
+        return np.asarray(given)
+    tensor = given.detach().cpu()
+    array = np.asarray(tensor.float() if tensor.is_floating_point() else tensor)
+    return array.transpose(1, 2, 0) if array.ndim == 3 and len(array) <= 4 else array
 
 
 def _from_array(array: NDArray[Any]) -> Image.Image:

@@ -1,7 +1,7 @@
 """Measure a model's character and word error rates and its line accuracy on labelled lines."""
 
 import argparse
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -55,6 +55,7 @@ def run(args: argparse.Namespace) -> int:
     recognizer = recognizer_from(args, decoder_options(args))
     dataset = dataset_from(args)
     normalize = _normalization(args, recognizer.spec.text)
+    _tell_if_trained_on(args.model, dataset)
     if args.find_lines:
         return _evaluate_pages(dataset, recognizer, normalize, args.json)
     read = read_samples(dataset, partial(recognizer.readings, layout=args.layout))
@@ -73,6 +74,16 @@ def run(args: argparse.Namespace) -> int:
         write_evaluation(args.report, subject, lines, summary)
         tell(f"wrote {args.report}")
     return ALL_DONE
+
+
+def _tell_if_trained_on(model: str, samples: Sequence[Sample]) -> None:
+    from crnn.data.overlap import count_trained
+
+    if count := count_trained(model, samples):
+        tell(
+            f"warning: the model was trained on {count:,} of these {len(samples):,} lines, "
+            "so these error rates are too low"
+        )
 
 
 def _normalization(args: argparse.Namespace, rules: TextRules) -> Callable[[str], str]:

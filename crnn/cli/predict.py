@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from crnn.reading.inputs import Inputs
     from crnn.reading.page_reader import Page
 
-EXAMPLE = "crnn predict scans/ report.pdf -o results.csv"
+EXAMPLE = "crnn predict scans/ --model runs/mine -o results.csv"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

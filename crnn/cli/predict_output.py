@@ -34,6 +34,8 @@ _IMPLIED = {".jsonl": "jsonl", ".ndjson": "jsonl", ".csv": "csv", ".pdf": "pdf"}
 
 
 def format_of(args: argparse.Namespace, inputs: "Inputs") -> str:
+    from crnn.reading.sources import is_pdf_name
+
     output = _output(args)
     if args.format or not output:
         return args.format or "tsv"
@@ -42,6 +44,8 @@ def format_of(args: argparse.Namespace, inputs: "Inputs") -> str:
         return "xml" if fills else "txt"
     if suffix == ".json":
         raise CrnnError(f"{output}: JSON is written as a row for each line; end it in .jsonl")
+    if suffix == ".txt" and all(map(is_pdf_name, inputs.files())):
+        return "txt"
     if suffix == ".xml":
         return "xml" if fills else "page"
     return "hocr" if suffix in SUFFIXES["hocr"] else _IMPLIED.get(suffix, "tsv")

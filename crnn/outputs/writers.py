@@ -35,7 +35,7 @@ class TableWriter:
     """None for standard output."""
 
     def holds(self, source: PageSource) -> bool:
-        name = source.path if self.kind == "jsonl" else source.image_path or source.path
+        name = source.path if self.kind == "jsonl" and source.marked else source.name
         return bool(self.table and self.table.holds(name))
 
     def write(self, pages: Iterable[Page]) -> Iterator[str]:

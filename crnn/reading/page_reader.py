@@ -67,9 +67,7 @@ class Page:
         return not self.fault and (not lines or any(at.confidence is not None for at in lines))
 
     def name(self, line: TextLine) -> str:
-        if self.is_line:
-            return self.source.name
-        return f"{self.source.name}{'-' if self.source.number else '#'}{line.id}"
+        return self.source.name if self.is_line else f"{self.source.name}#{line.id}"
 
 
 class Piece(NamedTuple):

@@ -48,8 +48,6 @@ class PdfFile:
             size = _full_size(page)
             reduction = 1 << max((max(size) // (long_side or max(size))).bit_length() - 1, 0)
             width, height = (max(length // reduction, 1) for length in size)
-            if width * height > MAX_PIXELS:
-                raise ValueError(f"the limit is {MAX_PIXELS:,} pixels; scale it down")
             form = raw.FPDFBitmap_Gray if grey else raw.FPDFBitmap_BGR
             with closing(pdfium.PdfBitmap.new_native(width, height, form)) as bitmap:
                 bitmap.fill_rect((255, 255, 255, 255), 0, 0, width, height)
@@ -106,8 +104,8 @@ class PdfFile:
 
 def _full_size(page: Any) -> tuple[int, int]:
     width, height = page.get_size()
-    scale = _scan_resolution(page, width * height)
-    scale = scale or min(DPI / 72, 0.99 * math.sqrt(MAX_PIXELS / (width * height)))
+    scale = _scan_resolution(page, width * height) or DPI / 72
+    scale = min(scale, math.sqrt(MAX_PIXELS / (width * height)))
     return max(round(width * scale), 1), max(round(height * scale), 1)
 
 
@@ -134,6 +132,8 @@ def _area_and_resolution(image: Any) -> tuple[float, float]:
         matrix, form = matrix.multiply(form.get_matrix()), form.container
     width, height = math.hypot(matrix.a, matrix.b), math.hypot(matrix.c, matrix.d)
     columns, rows = image.get_px_size()
+    if columns * rows > MAX_PIXELS:
+        raise ValueError(f"the limit is {MAX_PIXELS:,} pixels; scale its image down")
     return (width * height, max(columns / width, rows / height)) if width * height else (0, 0)
 
 

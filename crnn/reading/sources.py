@@ -6,12 +6,11 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 from PIL import Image
 
 from crnn.errors import CrnnError, ImageError
 from crnn.files import why_unread
-from crnn.images import Decoded, open_image, open_reduced, page_count
+from crnn.images import Decoded, encoded_content, open_image, open_reduced, page_count
 
 if TYPE_CHECKING:
     from crnn.pages.marked import MarkedPage
@@ -95,10 +94,7 @@ def given_source(given: Any) -> PageSource:
     try:
         if isinstance(given, str | os.PathLike):
             return _only_page(next(file_sources(os.fspath(given))))
-        if hasattr(given, "read"):
-            if given.seekable():
-                given.seek(0)
-            given = given.read()
+        given = encoded_content(given) if hasattr(given, "read") else given
         if isinstance(given, bytes):
             count = page_count(given)
             return _only_page(
@@ -107,7 +103,7 @@ def given_source(given: Any) -> PageSource:
         if isinstance(given, Image.Image) and not getattr(given, "is_animated", False):
             given.load()  # Two threads must not decode it at once.
             return whole_source(partial(open_image, given))
-        image = open_image(_as_array(given) if hasattr(given, "__array__") else given).copy()
+        image = open_image(given).copy()
     except (ImageError, OSError) as error:
         return failing_source("", ImageError(str(error)))
     return whole_source(lambda: image)
@@ -117,12 +113,3 @@ def _only_page(source: PageSource) -> PageSource:
     if source.count > 1:
         raise ImageError(f"{source.path} has {source.count} pages; use read_pages for it")
     return source
-
-
-def _as_array(given: Any) -> Any:
-    """A torch tensor has its channels first."""
-    if not hasattr(given, "detach"):
-        return np.asarray(given)
-    tensor = given.detach().cpu()
-    array = (tensor.float() if tensor.is_floating_point() else tensor).numpy()
-    return array.transpose(1, 2, 0) if array.ndim == 3 and len(array) <= 4 else array

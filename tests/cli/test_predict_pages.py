@@ -33,8 +33,8 @@ def test_words_pages_tiffs_and_pdfs_in_one_folder(run_predict, tmp_path):
     status, out, err = run_predict("in")
     assert [(os.path.basename(name), text) for name, text in rows(out)] == [
         *[("a.png", "word"), ("b.png#l1", "a"), ("b.png#l2", "b")],
-        *[("c.tif#1-l1", "c"), ("c.tif#1-l2", "d"), ("c.tif#2", "line")],
-        *[("d.PDF#1-l1", "e"), ("d.PDF#2-l1", "c"), ("d.PDF#2-l2", "d")],
+        *[("c.tif#1#l1", "c"), ("c.tif#1#l2", "d"), ("c.tif#2", "line")],
+        *[("d.PDF#1#l1", "e"), ("d.PDF#2#l1", "c"), ("d.PDF#2#l2", "d")],
     ]
     assert (status, err) == (0, "read 7 lines on 4 pages\n")
 
@@ -46,6 +46,19 @@ def test_boxes_are_in_the_pixels_of_the_scan(run_predict, rotate, border):
     assert (last["path"], last["page"], last["line"], last["text"]) == ("a.pdf", 1, "l3", "four")
     assert last["box"] == list(box(3, 0, 4))
     assert [word["box"] for word in first["words"]] == [list(box(0, 0, 3)), list(box(0, 4, 7))]
+
+
+def test_a_pdf_is_rendered_at_its_scans_resolution_or_else_at_300_dpi(run_predict, finder_calls):
+    write_pdf("scan.pdf", [painted_page(LINES)])
+    with pikepdf.open("scan.pdf") as scan, pikepdf.new() as pdf:
+        nested = pdf.add_blank_page(page_size=(160, 100))
+        nested.add_overlay(scan.pages[0])
+        pdf.add_blank_page(page_size=(72, 144))
+        pdf.add_blank_page(page_size=(14_400, 14_400))
+        pdf.save("a.pdf")
+    assert run_predict("a.pdf", "--threads", "1", "--draw", ".")[0] == 0
+    assert finder_calls[:2] == [(640, 400), (300, 600)]
+    assert 2500 <= finder_calls[2][0] < 5000
 
 
 def test_a_large_jpeg_is_decoded_at_a_fraction_of_its_size(run_predict, finder_calls):
@@ -141,7 +154,8 @@ def test_text_is_set_in_paragraphs_and_pages(run_predict):
     expected = "one two\nthree\n\nfour\n\f\n\ffive\n"
     assert run_predict("a.pdf", "--format", "txt", "-o", "-")[1] == expected
     assert run_predict("a.pdf", "-o", "out/")[0] == 0
-    assert Path("out/a.txt").read_text() == expected
+    assert run_predict("a.pdf", "-o", "a.txt")[0] == 0
+    assert Path("out/a.txt").read_text() == Path("a.txt").read_text() == expected
 
 
 def test_doubtful_readings_are_emptied_and_named(run_predict):
@@ -167,11 +181,11 @@ def test_the_summary_names_doubtful_pages(run_predict):
 def test_a_resumed_table_equals_an_unbroken_one(run_predict, finder_calls, name):
     os.mkdir("in")
     painted_page(["a", "b"]).save("in/a.png")
-    write_pdf("in/b.pdf", [painted_page(["c", "d"], (600, 400))] * 2)
+    write_pdf("in/b.pdf", [painted_page(["c", "d"], (width, 400)) for width in (640, 600, 600)])
     painted_page(["e", "f"], (500, 400)).save("in/c.png")
     assert run_predict("in", "-o", name)[0] == 0
     whole = Path(name).read_bytes()
-    Path(f"cut-{name}").write_bytes(whole[: len(whole) * 2 // 3 - 3])
+    Path(f"cut-{name}").write_bytes(whole[: len(whole) * 3 // 4 - 3])
     finder_calls.clear()
     assert run_predict("in", "-o", f"cut-{name}", "--resume")[0] == 0
     assert Path(f"cut-{name}").read_bytes() == whole
