@@ -100,7 +100,9 @@ def open_image(source: ImageLike, page: int = 0, *, name: str = "") -> Image.Ima
             return _as_shown(source)
         if hasattr(source, "__array__"):
             return _as_shown(_from_array(_as_array(source)))
-        with undecoded(encoded_content(source) if hasattr(source, "read") else source, page) as image:
+        with undecoded(
+            encoded_content(source) if hasattr(source, "read") else source, page
+        ) as image:
             return _as_shown(image)
 
 

@@ -5,6 +5,8 @@ import pytest
 from lxml import html
 
 from crnn.cli.main import main
+from crnn.data.dataset import read_dataset
+from crnn.data.overlap import TRAINED_FILE, encode_fingerprints, fingerprints
 from crnn.pages import page_xml
 from crnn.pages.layout import Layout, Region, TextLine, corners
 from tests.painted import write_lines, write_painted_model
@@ -92,3 +94,12 @@ def test_find_lines_uses_the_xml_only_as_the_truth(painted, finder_calls, tmp_pa
     }
     write_lines(tmp_path, {"a.png": ("a", "a")})
     assert main(["evaluate", str(tmp_path), "--model", painted, "--find-lines"]) == 2
+
+
+def test_says_when_the_model_was_trained_on_the_lines(tmp_path, capsys):
+    data = write_lines(tmp_path / "data", {"a.png": ("a", "a"), "b.png": ("b", "b")})
+    model = write_painted_model(tmp_path / "model.safetensors")
+    assert "trained on" not in evaluate(capsys, data, "--model", model)[1]
+    known = fingerprints([read_dataset(data)[0]])
+    (tmp_path / TRAINED_FILE).write_bytes(encode_fingerprints(known))
+    assert "trained on 1 of these 2 lines" in evaluate(capsys, data, "--model", model)[1]
