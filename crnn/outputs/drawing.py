@@ -24,7 +24,8 @@ def drawn(image: Image.Image, layout: Layout) -> Image.Image:
                 outline = [_within(point, canvas.size) for point in line.outline]
                 draw.polygon(outline, fill=(*colour, 45), outline=(*colour, 200))
                 baseline = [_within(point, canvas.size) for point in line.baseline]
-                draw.line(baseline, fill=(*colour, 220), width=2)
+                if baseline:
+                    draw.line(baseline, fill=(*colour, 220), width=2)
                 start = (baseline or outline)[-1 if baseline and layout.direction == "rtl" else 0]
                 labels.append((start, str(number), colour))
     # The numbers go last, so that no outline hides one.

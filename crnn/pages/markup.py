@@ -18,6 +18,7 @@ ABOVE_BASELINE = 0.75
 LEAST_ANGLE = 1.0
 """Degrees. A region's slighter skew is no reason to resample its lines."""
 
+_LARGEST_NUMBER = 1e9
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _NOT_IN_ID = re.compile("[^A-Za-z0-9_.-]")
 
@@ -41,7 +42,7 @@ def numbers(element: Element | None, *attributes: str) -> list[float]:
         values = [float(word) for word in words]
     except ValueError:
         return []
-    return values if all(map(math.isfinite, values)) else []
+    return values if all(abs(value) < _LARGEST_NUMBER for value in values) else []
 
 
 def points(values: list[float]) -> Points:
@@ -58,7 +59,7 @@ def polygon(values: list[float]) -> Points:
 
 def stated_size(page: Element, *attributes: str) -> Point | None:
     size = numbers(page, *attributes)
-    return (size[0], size[1]) if len(size) == 2 and min(size) > 0 else None
+    return (size[0], size[1]) if len(size) == 2 and min(size) >= 1 else None
 
 
 def own_id(element: Element) -> str:

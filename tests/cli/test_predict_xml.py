@@ -4,6 +4,8 @@ import io
 import json
 import math
 import os
+import random
+import re
 from pathlib import Path
 
 import pytest
@@ -204,6 +206,20 @@ def test_a_control_character_costs_only_its_own_line(read, run_predict, tmp_path
     assert Path("out/q.xml").exists()
     assert run_predict("p.png", "--model", model, "-o", "new.xml")[0] == 0
     assert read_dataset("new.xml")[0].text == "The ferr\ufffd"
+
+
+@pytest.mark.parametrize("form", ["jsonl", "xml", "alto", "hocr", "pdf"])
+def test_wild_coordinates_never_end_in_a_traceback(read, run_predict, form):
+    rng = random.Random(form)
+    block = f'<TextBlock ID="b">{alto_line(0)}{alto_line(1)}</TextBlock>'
+    for xml in (page(region()), page(region(baselines=False)), alto_file(block)) * 3:
+        parts = re.split(r'(?<=[" ,])(\d+)', xml)
+        for index in rng.sample(range(1, len(parts), 2), 3):
+            parts[index] = rng.choice(["0", "-5", "", "99999", "1e-300", "-1e308", "nan"])
+        Path("p.xml").write_text("".join(parts))
+        output = "out.jsonl" if form == "jsonl" else "out"
+        status, _, err = run_predict("p.xml", "--format", form, "-o", output, "--draw", "drawn")
+        assert status == 0 or (status, err[:9]) == (1, "error: p.")
 
 
 OLD_PAGE = page(
