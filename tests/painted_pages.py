@@ -80,3 +80,12 @@ def write_pdf(path, images, rotate=0, border=0, extra=b"", **saving):
 def encoded(image, form, **options):
     image.save(file := io.BytesIO(), form, **options)
     return file.getvalue()
+
+
+def stacked(lines, direction="ltr"):
+    """Texts or painted lines, one on another, as `tests.data.files.page_xml` marks them."""
+    images = [paint(line, direction) if isinstance(line, str) else line for line in lines]
+    page = Image.new("L", (max(image.width for image in images), 8 * len(images)), 255)
+    for row, image in enumerate(images):
+        page.paste(image, (0, 8 * row))
+    return page

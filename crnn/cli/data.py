@@ -1,9 +1,10 @@
-"""List, check, preview or pack a dataset."""
+"""List, check, preview or pack a dataset, or cut one from pages."""
 
 import argparse
 import sys
 from pathlib import Path
 
+from crnn.cli.data_cut import add_cutting_arguments, run_cut
 from crnn.cli.dataset_options import add_dataset_arguments, dataset_from, tell_skipped
 from crnn.cli.outputs import add_force_argument
 from crnn.errors import ALL_DONE, SOME_FAILED, tell
@@ -23,7 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
             epilog=f"example:\n  crnn data {name} {example}",
             formatter_class=parser.formatter_class,
         )
-        add_dataset_arguments(command)
+        (add_cutting_arguments if name == "cut" else add_dataset_arguments)(command)
         return command
 
     action("list", "print id<TAB>label for each sample", "lines/train")
@@ -50,6 +51,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     pack.add_argument("-o", "--output", type=Path, required=True, metavar="FOLDER")
     add_force_argument(pack)
 
+    summary = "write the lines of pages as images, with labels from XML or a transcript"
+    action("cut", summary, "scans/ -o cut/")
+
 
 def _add_spec_arguments(parser: argparse.ArgumentParser) -> None:
     choice = parser.add_mutually_exclusive_group()
@@ -61,6 +65,8 @@ def run(args: argparse.Namespace) -> int:
     if args.action == "list":
         sys.stdout.writelines(tsv_row((each.id, each.text)) for each in dataset_from(args))
         return ALL_DONE
+    if args.action == "cut":
+        return run_cut(args)
     if args.action == "pack":
         return _pack(args)
     from crnn.cli import data_check, data_preview

@@ -58,20 +58,20 @@ def run(args: argparse.Namespace) -> int:
     _tell_if_trained_on(args.model, dataset)
     if args.find_lines:
         return _evaluate_pages(dataset, recognizer, normalize, args.json)
-    read = read_samples(dataset, partial(recognizer.readings, layout=args.layout))
+    skipped = list(dataset.skipped)
+    read = read_samples(dataset, partial(recognizer.readings, layout=args.layout), skipped)
     lines = score_readings(read, normalize)
     if unfitted := sum(not line.has_reading for line in lines):
         tell(f"no reading fits the constraints on {unfitted:,} lines; they count as empty")
-    lines = _labelled(lines)
-    skipped = len(dataset.skipped) + len(dataset) - len(lines)
-    summary = summarize((line.counts for line in lines), skipped)
+    lines = _labelled(lines, skipped)
+    summary = summarize((line.counts for line in lines), len(skipped))
     print(msgspec.json.encode(summary).decode() if args.json else _table(summary))
     if args.report:
-        from crnn.evaluation.report import Subject, write_evaluation
+        from crnn.browser.reports import evaluation_report
+        from crnn.cli.report_subject import report_subject
 
-        subject = Subject(args.model, args.dataset, recognizer.spec.direction)
-        args.report.parent.mkdir(parents=True, exist_ok=True)
-        write_evaluation(args.report, subject, lines, summary)
+        subject = report_subject(args, recognizer.spec, dataset, skipped)
+        outputs.write(args.report, "evaluation", evaluation_report(subject, lines, summary))
         tell(f"wrote {args.report}")
     return ALL_DONE
 
@@ -127,9 +127,12 @@ def _evaluate_pages(
     return ALL_DONE
 
 
-def _labelled(lines: "list[Scored]") -> "list[Scored]":
-    empty = [line.sample for line in lines if not line.label]
-    tell_skipped([Skipped(sample.id, EMPTY_LABEL, "nothing to compare") for sample in empty])
+def _labelled(lines: "list[Scored]", skipped: list[Skipped]) -> "list[Scored]":
+    empty = [
+        Skipped(at.sample.id, EMPTY_LABEL, "nothing to compare") for at in lines if not at.label
+    ]
+    tell_skipped(empty)
+    skipped += empty
     if len(empty) == len(lines):
         raise CrnnError("no label has any text to compare")
     return [line for line in lines if line.label]

@@ -15,7 +15,8 @@ COMMANDS = {
     "evaluate": ("evaluate", "measure a model's errors on a labelled dataset"),
     "audit": ("audit", "find the labels that are probably wrong"),
     "align": ("align", "find where each symbol and word of known text stands"),
-    "data": ("data", "list, check, preview or pack a dataset"),
+    "data": ("data", "list, check, preview or pack a dataset, or cut one from pages"),
+    "transcribe": ("transcribe", "type the labels of scans in a browser"),
     "lm": ("lm", "estimate a character n-gram language model"),
     "tune": ("tune", "find a language model's best weight and insertion bonus"),
     "synth": ("synth", "render labelled lines"),
@@ -36,8 +37,8 @@ def _bytes_or_escapes() -> str:
     def handle(error: UnicodeError) -> tuple[str | bytes, int]:
         try:
             return codecs.lookup_error("surrogateescape")(error)
-        except UnicodeError:
-            return codecs.backslashreplace_errors(error)
+        except UnicodeEncodeError as unknown:
+            return codecs.backslashreplace_errors(unknown)
 
     codecs.register_error("crnn", handle)
     return "crnn"

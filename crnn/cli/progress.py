@@ -21,9 +21,9 @@ def progress(total: int, unit: str, shown: bool = True) -> "tqdm[NoReturn]":
 
 
 def read_samples(
-    samples: Sequence[Sample], read: "Reader[Result]"
+    samples: Sequence[Sample], read: "Reader[Result]", left_out: list[Skipped] | None = None
 ) -> Iterator[tuple[Sample, Result]]:
-    """Each usable sample, with its result. The others are reported."""
+    """Each usable sample, with its result. The others are reported, and added to `left_out`."""
     from crnn.evaluation.scoring import with_results
 
     skipped = []
@@ -35,5 +35,7 @@ def read_samples(
                 yield each
             bar.update()
     tell_skipped(skipped)
+    if left_out is not None:
+        left_out += skipped
     if len(skipped) == len(samples):
         raise CrnnError("no sample of the dataset can be used")

@@ -99,6 +99,8 @@ def read_dataset(
     if not corrections:
         return dataset
     laid_over, unused = read_corrections(corrections, dataset, skipped, root)
+    if not laid_over and not unused:
+        context.notes.append(f"{corrections} has no corrections")
     if unused:
         context.notes.append(
             f"corrections of skipped samples have no effect: {len(unused):,}, first at {unused[0]}"

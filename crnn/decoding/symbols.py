@@ -5,6 +5,11 @@ import unicodedata
 from crnn.alphabet import Alphabet, describe_symbol
 from crnn.errors import CrnnError, tell
 
+_UNSPACED_SCRIPTS = (
+    *("CJK ", "IDEOGRAPHIC ", "HIRAGANA", "KATAKANA", "HALFWIDTH KATAKANA", "BOPOMOFO ", "YI "),
+    *("THAI ", "LAO ", "KHMER ", "MYANMAR ", "TAI ", "NEW TAI ", "JAVANESE ", "BALINESE "),
+)
+
 
 def allowed_labels(alphabet: Alphabet, allow: str | None) -> bytes:
     if allow is not None:
@@ -18,3 +23,8 @@ def allowed_labels(alphabet: Alphabet, allow: str | None) -> bytes:
 def is_letter(symbol: str) -> bool:
     """Accents count as letters."""
     return unicodedata.category(symbol)[0] in "LM"
+
+
+def is_unspaced(symbol: str) -> bool:
+    """Whether its script puts no spaces between words."""
+    return unicodedata.name(symbol, "").startswith(_UNSPACED_SCRIPTS)

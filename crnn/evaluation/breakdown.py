@@ -36,7 +36,7 @@ class Kept(NamedTuple):
     counts: ErrorCounts
 
 
-def changes(label: str, reading: str) -> list[Change]:
+def changes(label: Sequence[str], reading: Sequence[str]) -> list[Change]:
     """Adjacent edits are joined, so that `m` read as `rn` is one change."""
     found = []
     steps = Levenshtein.opcodes(label, reading)

@@ -151,7 +151,7 @@ def _identity(path: str | Path) -> object:
 
 
 def _is_a_runs_model(path: Path) -> bool:
-    is_model = path.name in ("model.onnx", "model.int8.onnx", "model-int8.onnx")
+    is_model = path.name in ("model.onnx", "model-int8.onnx")
     return is_model and any(path.with_name(name).exists() for name in _RUN_FILES)
 
 

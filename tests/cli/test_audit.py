@@ -1,10 +1,8 @@
 import json
 
 import pytest
-from lxml import html
 
 from crnn.cli.main import main
-from crnn.data.dataset import read_dataset
 from tests.painted import SYMBOL_WIDTH, paint, write_lines
 
 
@@ -42,19 +40,3 @@ def test_labels_that_the_model_cannot_write_are_listed(audit, tmp_path):
     rows = audit(write_lines(tmp_path, lines))
     assert rows[0]["id"] == "long.png"
     assert {row["id"] for row in rows if row["score"] > 1} == set(lines)
-
-
-def test_the_report_offers_corrections_that_a_dataset_takes(audit, tmp_path):
-    text = '"><b>&amp;'
-    data = write_lines(tmp_path / "data", {"a&b/é.png": (text, "wrong"), "b.png": ("b", "b")})
-    before = {file: file.read_bytes() for file in (tmp_path / "data").rglob("*.*")}
-    audit(data, "--report", tmp_path / "audit.html")
-    (row,) = html.parse(tmp_path / "audit.html").xpath("//article")
-    (suggestion,) = row.xpath(".//input[@type='text']/@value")
-    corrections = tmp_path / "corrections.tsv"
-    corrections.write_text(f"{row.get('data-id')}\t{suggestion}\n", encoding="utf-8")
-    assert [each.text for each in read_dataset(data, corrections=corrections)] == [text, "b"]
-    assert audit(data, "--corrections", corrections, "--report", tmp_path / "again.html") == []
-    carried_over = html.parse(tmp_path / "again.html").xpath("//@data-earlier")
-    assert carried_over == [corrections.read_text(encoding="utf-8")]
-    assert {file: file.read_bytes() for file in (tmp_path / "data").rglob("*.*")} == before

@@ -55,7 +55,7 @@ def test_the_report_is_self_contained_and_escaped(painted, tmp_path, capsys):
     evaluate(capsys, write_lines(tmp_path / "data", lines), "--model", painted, "--report", report)
     page = html.parse(report)
     assert not page.xpath("//script | //link")
-    assert [source[:11] for source in page.xpath("//@src")] == ["data:image/"]
+    assert {source[:11] for source in page.xpath("//@src")} == {"data:image/"}
     assert [each.text_content() for each in page.xpath("//dd[del]")] == [attack + "m"]
     assert page.xpath("//del/text() | //ins/text()") == ["m", "rn"]
     rows = [[cell.text_content().strip() for cell in row] for row in page.xpath("//tr")]

@@ -1,0 +1,1 @@
+"""Making ground truth: cutting pages into lines, and giving those their labels."""
