@@ -9,10 +9,10 @@ from pathlib import Path
 import pytest
 import torch
 
-from crnn.cli.main import COMMANDS, main
+from crnn.cli.main import COMMANDS
 from tests.cli.test_import import Foreign
-from tests.cli.test_predict_files import PAGE
 from tests.data.files import write
+from tests.end_to_end import results
 from tests.training.runs import train, write_words
 
 ROOT = Path(__file__).parents[2]
@@ -31,12 +31,15 @@ def commands(page):
 
 
 def run(line):
+    """The command must succeed, and give the result that it is shown for."""
     words = shlex.split(line.partition(" > ")[0], comments=True)
     if words[0] == "crnn":
-        return main(words[1:])
+        results.check(words[1:], results.output_of(*words[1:]))
+        return
     if "out=runs/mine" in words and "resume=true" not in words:
         shutil.rmtree("runs/mine", ignore_errors=True)
-    return train(*words[3:], *SHORT)
+    assert train(*words[3:], *SHORT) == 0, line
+    results.check_training(words[3:])
 
 
 @pytest.fixture(scope="module")
@@ -44,33 +47,36 @@ def files(tmp_path_factory):
     folder = tmp_path_factory.mktemp("files")
     write_words(folder / "lines/train", 8)
     write_words(folder / "lines/val", 4, seed=1)
-    shutil.copytree(ROOT / "data/samples", folder / "scans", ignore=shutil.ignore_patterns("*.txt"))
-    texts = {"corrections.tsv": "000.png\t12\n", "novel.txt": "Some words to cut lines from."}
-    write(folder, {**texts, "pages/scan.xml": PAGE, "pages/scan.png": None})
+    write(
+        folder, {"corrections.tsv": "000.png\t12\n", "novel.txt": "Some words to cut lines from."}
+    )
+    results.write_scans(folder)
     torch.save(Foreign(hidden=8).state_dict(), folder / "crnn.pth")
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(folder)
-        assert run("python -m crnn.train dataset.train=lines/train out=runs/mine") == 0
-        assert run("crnn data pack lines/train -o more.lmdb") == 0
-        assert run("crnn lm lines/train -o labels.arpa") == 0
+        run("python -m crnn.train dataset.train=lines/train out=runs/mine")
+        run("crnn data pack lines/train -o more.lmdb")
+        run("crnn lm lines/train -o labels.arpa")
     return folder
 
 
 @pytest.fixture
 def workplace(files, tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(files, tmp_path / "files"))
+    monkeypatch.setattr("webbrowser.open", lambda address: True)
+    monkeypatch.setattr("crnn.browser.server.editor", results.editor_with_a_typist)
 
 
 @pytest.mark.parametrize("page", list(filter(commands, PAGES)), ids=lambda page: page.name)
-def test_the_commands_of_a_page_succeed(page, workplace):
+def test_the_commands_of_a_page_give_their_results(page, workplace):
     for line in commands(page):
-        assert run(line) == 0, line
+        run(line)
 
 
 @pytest.mark.parametrize("name", COMMANDS)
-def test_the_example_in_the_help_succeeds(name, workplace):
+def test_the_example_in_the_help_gives_its_result(name, workplace):
     example = importlib.import_module(f"crnn.cli.{COMMANDS[name][0]}").EXAMPLE
-    assert run(example.replace("system", "builtin").replace("500", "5")) == 0
+    run(example.replace("system", "builtin").replace("500", "5"))
 
 
 @pytest.mark.parametrize(
