@@ -2,8 +2,8 @@
 
 One answer decides both whether a file may be replaced, and whether a folder's file is a label.
 People correct predictions in place, so these also carry a digest, which an edit no longer matches:
-XML and PDF in a comment, plain text in a hidden list in its folder, and a table, whose rows
-have no room for it, in an extended attribute where the system has those.
+XML and PDF in a comment, and text that looks like a label in a hidden list in its folder. Tables
+and `.pred.txt` have it in an extended attribute, where the system has those.
 """
 
 import functools
@@ -126,17 +126,17 @@ def seal(file: BinaryIO, kind: Kind) -> None:
         file.write(comment.encode() + tail[place:])
 
 
-def note_table(path: Path) -> None:
+def note_digest(path: Path) -> None:
     with suppress(OSError, AttributeError):
         os.setxattr(path, _ATTRIBUTE, _file_digest(path))
 
 
-def forget_table(path: Path) -> None:
+def forget_digest(path: Path) -> None:
     with suppress(OSError, AttributeError):
         os.removexattr(path, _ATTRIBUTE)
 
 
-def is_edited_table(path: Path) -> bool:
+def is_edited(path: Path) -> bool:
     """False also where that cannot be known."""
     try:
         return os.getxattr(path, _ATTRIBUTE) != _file_digest(path)

@@ -8,7 +8,16 @@ from typing import TYPE_CHECKING, BinaryIO
 
 from crnn.errors import CrnnError
 from crnn.files import atomic_write, is_stream, write_errors
-from crnn.files.kinds import Kind, TableKind, is_edited_table, kind_of, note_predicted_text, seal
+from crnn.files.kinds import (
+    BESIDE_SUFFIX,
+    Kind,
+    TableKind,
+    is_edited,
+    kind_of,
+    note_digest,
+    note_predicted_text,
+    seal,
+)
 from crnn.files.table import Table
 
 if TYPE_CHECKING:
@@ -94,6 +103,8 @@ class Outputs:
             if kind == "txt" and not is_stream(path):
                 file.seek(0)
                 note_predicted_text(Path(os.path.realpath(path)), file.read())
+        if path.name.endswith(BESIDE_SUFFIX):
+            note_digest(path)
 
     def write(self, path: Path, kind: Kind, content: bytes) -> None:
         """For one of many small files. One that holds this already is left as it is."""
@@ -131,7 +142,7 @@ class Outputs:
             cause = "is the model of a training run"
         elif kind_of(path) != kind:
             cause = f"exists, and is not crnn's own unedited {_KINDS[kind][0]}"
-        elif is_edited_table(path) and not appending:
+        elif is_edited(path) and not appending:
             cause = "has been edited since crnn wrote it"
         else:
             return

@@ -12,7 +12,7 @@ from typing import BinaryIO
 
 from crnn.errors import CrnnError
 from crnn.files import is_stream, open_in_place_of, write_errors
-from crnn.files.kinds import Kind, TableKind, forget_table, is_edited_table, kind_of, note_table
+from crnn.files.kinds import Kind, TableKind, forget_digest, is_edited, kind_of, note_digest
 from crnn.files.rows import PREDICTION_COLUMNS, csv_row, unspelled, without_formula_guard
 
 # Without a byte order mark, Excel takes CSV for a legacy encoding.
@@ -79,7 +79,7 @@ class Table:
                 self._file.close()
                 self._written.replace(self._target)
                 if not self._is_edited:
-                    note_table(self._target)
+                    note_digest(self._target)
 
     def close(self) -> None:
         if self._file:
@@ -90,7 +90,7 @@ class Table:
         file: BinaryIO
         if self._written and self._length:
             if not self._is_edited:
-                forget_table(self._written)
+                forget_digest(self._written)
             os.truncate(self._written, self._length)
             return self._written.open("ab")
         if is_stream(self._path):
@@ -100,7 +100,7 @@ class Table:
             if self._target.exists() and self._target.stat().st_size:
                 self._written, file = self._pending, open_in_place_of(self._target, self._pending)
             else:
-                forget_table(self._target)
+                forget_digest(self._target)
                 self._written, file = self._target, self._target.open("wb")
         if self._kind == "csv":
             file.write(_CSV_HEADER)
@@ -114,7 +114,7 @@ class Table:
         written = max(files, key=lambda file: file.stat().st_mtime_ns, default=None)
         if written is None or kind_of(written) != self._kind:
             return
-        self._written, self._is_edited = written, is_edited_table(written)
+        self._written, self._is_edited = written, is_edited(written)
         name = ""
         with written.open("rb") as file:
             self._length = len(file.readline()) if self._kind == "csv" else 0

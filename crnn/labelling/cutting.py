@@ -58,16 +58,18 @@ class Cutter:
     def cut(self, sources: Iterable[PageSource], layout: LayoutMode) -> Iterator[PageSource]:
         """Gives each source that was not there before, once it is done."""
         keys: deque[str] = deque()
+        entries = self.folder.entries()
+        present = {page.key for page, _ in entries}
 
         def new_sources() -> Iterator[PageSource]:
             for key, source in self._keyed(sources):
-                if key in self.folder.pages:
+                if key in present:
                     self.known.label(self.folder.pages[key], source)
                 else:
                     keys.append(key)
                     yield source
 
-        stems = {line.file.rpartition("_")[0].lower() for _, line in self.folder.entries()}
+        stems = {line.file.rpartition("_")[0].lower() for _, line in entries}
         options = PageOptions(layout, words=False, keep_images=True)
         for page in self.recognizer.pages(new_sources(), options):
             key = keys.popleft()

@@ -142,10 +142,10 @@ class LineFolder:
         path = self.path / line.label_file
         if path.is_symlink() or not path.is_file():
             return None
-        return read_text(path, errors="replace").strip("\n")
+        return read_text(path, errors="replace").strip() or None
 
     def state(self, line: CutLine) -> State:
-        if (self.path / line.label_file).is_file():
+        if self.label(line):
             return "confirmed"
         state = self._states.get(line.file, "open")
         return "open" if state == "confirmed" else state

@@ -32,6 +32,8 @@ class KnownText:
 
     def label(self, page: CutPage, source: PageSource) -> None:
         for line, match in zip(page.lines, self._matches(page, source), strict=False):
+            if not (self.folder.path / line.file).exists():
+                continue
             old, state = self.folder.label(line), self.folder.state(line)
             if match.label is None:
                 if match.doubt and state == "open":

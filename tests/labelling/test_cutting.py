@@ -87,6 +87,19 @@ def test_images_of_lines_are_labelled_where_they_are(cut):
     assert guesses() == ["ab", "cd"]
 
 
+def test_a_deleted_line_stays_deleted_but_a_deleted_page_is_cut_again(cut):
+    painted_page(LINES[:2]).save("scans/a.png")
+    cut("scans")
+    Path("cut/a_0001.png").unlink()
+    Path("scans/a.txt").write_text(" ".join(LINES))
+    cut("scans")
+    assert [path.name for path in Path("cut").glob("*.txt")] == ["a_0002.gt.txt"]
+    for path in Path("cut").glob("a_*"):
+        path.unlink()
+    cut("scans")
+    assert [text for _, text in listed("cut")] == LINES[:2]
+
+
 def test_another_model_guesses_the_rest_anew(cut):
     write_lines(Path("scans"), {"a.png": ("ab", "label"), "b.png": "cd"})
     cut("scans")
