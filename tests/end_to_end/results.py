@@ -117,6 +117,8 @@ def _text_of(path):
 def _evaluate(words, printed):
     model, cer = option(words, "--model", "starter"), re.search(r"CER +([\d.]+)%", printed)[1]
     assert not count_trained(model, read_dataset(words[0])), "the score is of lines it has learned"
+    if "--find-lines" in words and model == "starter":
+        assert float(cer) < 3
     if set(words[1::2]) <= {"--model", "--report"}:
         expected = jiwer.cer(labels(words[0]), readings(model, words[0]))
         assert float(cer) == pytest.approx(100 * expected, abs=0.01)

@@ -28,7 +28,7 @@ from crnn.files.rows import (
 from crnn.images import is_image_name
 
 _DELIMITERS = "\t,;|"
-_NAME_END = rf"(?:{IMAGE_SUFFIX}(?:#[\w.-]+)?|\.\w+#[\w.-]+)"
+_NAME_END = rf"(?:{IMAGE_SUFFIX}(?:#[\w.#-]+)?|\.\w+#[\w.#-]+)"
 _AFTER_NAME = re.compile(rf"""{_NAME_END}["']? *([{_DELIMITERS}])|{IMAGE_SUFFIX}"? +\S""")
 _BEFORE_NAME = re.compile(rf'([{_DELIMITERS}])[^{_DELIMITERS}]+{IMAGE_SUFFIX}"?\s*$')
 _NAMES_AN_IMAGE = re.compile(rf"{_NAME_END}\b")
