@@ -52,6 +52,7 @@ def run(args: argparse.Namespace) -> int:
     from crnn.reading.doubts import without_doubtful
     from crnn.reading.inputs import Inputs
     from crnn.reading.page_reader import PageOptions
+    from crnn.reading.sources import with_text_noted
 
     inputs = Inputs(args.paths, use_xml=args.layout != "page")
     kind = format_of(args, inputs)
@@ -63,6 +64,8 @@ def run(args: argparse.Namespace) -> int:
         shown = bool(args.output or kind == "txt" or not sys.stdout.isatty())
         summary = Summary(stack.enter_context(progress(len(inputs), "image", shown)))
         sources = summary.remaining(inputs.sources(), writer.holds)
+        if kind == "pdf":
+            sources = map(with_text_noted, sources)
         pages: Iterator[Page] = map(summary.noted, recognizer.pages(sources, options))
         if args.min_confidence:
             pages = (summary.counted(without_doubtful(p, args.min_confidence)) for p in pages)

@@ -38,7 +38,8 @@ class Summary:
         self.has_failed = False
         self._bar = bar
         self._pages = self._lines = self._skipped = 0
-        self._blank, self._doubtful_pages, self._doubtful_lines = _Named(), _Named(), _Named()
+        self._blank, self._searchable = _Named(), _Named()
+        self._doubtful_pages, self._doubtful_lines = _Named(), _Named()
 
     def remaining(
         self, sources: "Iterable[PageSource]", is_done: "Callable[[PageSource], bool]"
@@ -60,7 +61,9 @@ class Summary:
         for line in page.layout.lines if page.line_faults else ():
             if fault := page.line_faults.get(line.id):
                 self.fail(f"{page.name(line)}: {fault}")
-        if not page.is_line:
+        if page.source.has_text:
+            self._searchable.add(page.source.name)
+        elif not page.is_line:
             self._note_page(page)
         return page
 
@@ -84,6 +87,7 @@ class Summary:
             kinds = ", ".join(f"{count:,} {kind}" for kind, count in passed_over.most_common(8))
             files = _counted(passed_over.total(), "file")
             tell(f"passed over {files} ({kinds}): not a scan or page XML, or an earlier output")
+        self._searchable.tell("page", "had text already")
         self._blank.tell("page", "without text")
         self._doubtful_pages.tell("doubtful page", "to look at")
         self._doubtful_lines.tell("doubtful line", "left empty")

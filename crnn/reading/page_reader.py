@@ -22,7 +22,9 @@ LayoutMode = Literal["auto", "line", "page"]
 FindLines = Callable[[Image.Image, Direction], Layout]
 
 FINDER_SIDE = 2500
-"""The longest side at which the finder looks."""
+"""A larger image is first decoded at a fraction of its size."""
+FIND_HEIGHT = 12
+"""Lines that are lower than this there are looked for again."""
 CUT_HEIGHT = 1.25
 """Lines are cut where they are at least this many times as high as the network's input."""
 LEAST_PAGE_SIDE = 200
@@ -135,18 +137,20 @@ class PageReader:
 
     def _cut(self, source: PageSource) -> CutPage:
         mode, direction, finder = self.options.layout, self.spec.direction, self.finder
+        if source.has_text:
+            return CutPage(Page(source), {})
         if source.marked and source.marked.layout.regions:
             layout = replace(source.marked.layout, direction=direction)
             return self._cut_lines(Page(source, layout), None)
         if mode == "line" or not finder:
             return self._whole(source, source.open(None, False).image)
         is_page = mode == "page" or bool(source.pdf or source.marked)
-        # Text may differ from its paper in colour alone.
-        for grey in (self._grey_will_do, False):
-            image, size, lost_colour = decoded = source.open(FINDER_SIDE, grey)
-            found = finder(image, direction) if is_page else lines_of(image, finder, direction)
-            if not lost_colour or (found and found.lines):
-                break
+
+        def find(image: Image.Image) -> Layout | None:
+            return finder(image, direction) if is_page else lines_of(image, finder, direction)
+
+        decoded, found = self._found(source, find)
+        image, size, _ = decoded
         if found is None:
             return self._whole(source, image if image.size == size else source.open(None, False)[0])
         if not (is_page or found.lines or _has_shape_of_page(size)):
@@ -155,6 +159,26 @@ class PageReader:
             return CutPage(self._with_images(page, image, [image]), {})
         is_line = not is_page and len(found.lines) == 1
         return self._cut_lines(Page(source, found.resized(size), is_line), decoded)
+
+    def _found(
+        self, source: PageSource, find: Callable[[Image.Image], Layout | None]
+    ) -> tuple[Decoded, Layout | None]:
+        """Looks at a cheap decoding, and again if that may have hidden text."""
+        decoded = source.open(FINDER_SIDE, self._grey_will_do)
+        found = find(decoded.image)
+        if not (found and found.lines):
+            if not decoded.lost_colour:
+                return decoded, found
+            decoded = source.open(FINDER_SIDE, False)  # Text may differ from paper in colour alone.
+        elif _side_needed(layout := found.resized(decoded.size), FIND_HEIGHT) > max(found.size):
+            decoded = source.open(_side_needed(layout, self._cut_height), self._grey_will_do)
+        else:
+            return decoded, found
+        return decoded, find(decoded.image)
+
+    @property
+    def _cut_height(self) -> float:
+        return max(CUT_HEIGHT * self.spec.geometry.height, FIND_HEIGHT)
 
     @property
     def _grey_will_do(self) -> bool:
@@ -172,7 +196,7 @@ class PageReader:
 
     def _cut_lines(self, page: Page, decoded: Decoded | None) -> CutPage:
         layout = page.layout
-        side = _side_needed(layout, CUT_HEIGHT * self.spec.geometry.height)
+        side = _side_needed(layout, self._cut_height)
         if decoded is None or max(decoded.image.size) < side:
             decoded = page.source.open(side, self._grey_will_do)
         image, pieces = decoded.image, {}

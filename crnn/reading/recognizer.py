@@ -24,6 +24,7 @@ from crnn.reading.page_reader import (
     Page,
     PageOptions,
     PageReader,
+    Piece,
 )
 from crnn.reading.scheduling import in_order
 from crnn.reading.sources import PageSource, given_source, is_one_image, whole_source
@@ -31,6 +32,7 @@ from crnn.results import Emissions, Positions, Span, Transcript
 from crnn.spec import ModelSpec
 
 Item = TypeVar("Item")
+Decoded = TypeVar("Decoded")
 Result = TypeVar("Result")
 
 BATCHES_PER_TASK = 32
@@ -77,11 +79,7 @@ class Recognizer:
     def pages(self, sources: Iterable[PageSource], options: PageOptions) -> Iterator[Page]:
         """What each source holds, or its fault."""
         reader = self._reader(options)
-
-        def finish(cut: CutPage, emissions: dict[str, Emissions]) -> Page:
-            return reader.with_text(cut, {key: self.decoder(at) for key, at in emissions.items()})
-
-        return self._stream(sources, reader.cut, finish)
+        return self._stream(sources, reader.cut, self.decoder, reader.with_text)
 
     def readings(
         self, sources: Iterable[ImageSource], layout: LayoutMode = "auto"
@@ -113,16 +111,17 @@ class Recognizer:
             is_row = any(region.is_row for region in found.page.layout.regions)
             return _main_line(found) if found.pieces and not is_row else tight.cut(source)
 
-        def finish(cut: CutPage, emissions: dict[str, Emissions]) -> Result | ImageError:
-            return decode(*emissions.values()) if emissions else ImageError(cut.page.fault)
+        def finish(cut: CutPage, decoded: dict[str, Result]) -> Result | ImageError:
+            return next(iter(decoded.values())) if decoded else ImageError(cut.page.fault)
 
-        return self._stream(sources, cut, finish)
+        return self._stream(sources, cut, decode, finish)
 
     def _stream(
         self,
         items: Iterable[Item],
         cut: Callable[[Item], CutPage],
-        finish: Callable[[CutPage, dict[str, Emissions]], Result],
+        decode: Callable[[Emissions], Decoded],
+        finish: Callable[[CutPage, dict[str, Decoded]], Result],
     ) -> Iterator[Result]:
         """Each thread opens, cuts, runs and decodes its own images, so those stages overlap."""
 
@@ -130,23 +129,27 @@ class Recognizer:
             pages, size = [], 0
             for page in map(cut, task):
                 pages.append(page)
-                size += self._bytes(page)
+                size += page.pixels + sum(map(self._bytes, page.pieces.values()))
                 if size >= TASK_BYTES:
                     break
-            lines = [piece.line for page in pages for piece in page.pieces.values()]
-            emitted = iter(run_lines(self.engine, self.spec, lines, self.batch_size))
-            results = [
-                finish(page, {key: each.placed(next(emitted)) for key, each in page.pieces.items()})
-                for page in pages
-            ]
+            decoded = map(decode, self._run([at for page in pages for at in page.pieces.values()]))
+            results = [finish(page, {key: next(decoded) for key in page.pieces}) for page in pages]
             return results, size / TASK_BYTES
 
         return in_order(work, items, self.threads, BATCHES_PER_TASK * self.batch_size)
 
-    def _bytes(self, page: CutPage) -> int:
-        lines = [piece.line for piece in page.pieces.values()]
-        emissions = 4 * self.spec.alphabet.classes * sum(self.spec.frames(at.width) for at in lines)
-        return page.pixels + emissions + sum(line.pixels.nbytes for line in lines)
+    def _run(self, pieces: list[Piece]) -> Iterator[Emissions]:
+        """A part at a time, since one newspaper page has hundreds of megabytes of emissions."""
+        starts = itertools.accumulate(map(self._bytes, pieces), initial=0)
+        placed = zip(starts, pieces, strict=False)
+        for _, group in itertools.groupby(placed, lambda pair: pair[0] // TASK_BYTES):
+            part = [piece for _, piece in group]
+            emissions = run_lines(self.engine, self.spec, [at.line for at in part], self.batch_size)
+            yield from map(Piece.placed, part, emissions)
+
+    def _bytes(self, piece: Piece) -> int:
+        scores = self.spec.frames(piece.line.width) * self.spec.alphabet.classes
+        return piece.line.pixels.nbytes + 4 * scores
 
 
 def best(readings: Iterable[Transcript]) -> Transcript:

@@ -2,7 +2,8 @@
 
 import os
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -35,6 +36,8 @@ class PageSource:
     pdf: "PdfFile | None" = None
     fault: str | None = None
     """Why its file cannot be opened at all."""
+    has_text: bool = False
+    """A PDF's page that is searchable already, and is therefore not read."""
 
     @property
     def name(self) -> str:
@@ -63,6 +66,13 @@ def file_sources(path: str) -> Iterator[PageSource]:
                 yield PageSource(path, partial(open_reduced, path, page), number, count)
     except ImageError as error:
         yield failing_source(path, error)
+
+
+def with_text_noted(source: PageSource) -> PageSource:
+    with suppress(ImageError):  # It is reported when the page is read.
+        if source.pdf and source.number and source.pdf.text_boxes(source.number - 1) is None:
+            return replace(source, has_text=True)
+    return source
 
 
 def failing_source(path: str, error: CrnnError) -> PageSource:

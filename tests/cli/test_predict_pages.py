@@ -73,6 +73,12 @@ def test_a_large_jpeg_is_decoded_at_a_fraction_of_its_size(run_predict, finder_c
     )
 
 
+def test_small_print_on_a_large_jpeg_is_looked_for_again(run_predict, finder_calls):
+    painted_page(LINES, (5120, 1400)).save("a.jpg", quality=95)
+    assert [text for _, text in rows(run_predict("a.jpg")[1])] == list(filter(None, LINES))
+    assert finder_calls == [(2560, 700), (5120, 1400)]
+
+
 def test_a_jpeg_that_is_blank_in_grey_is_looked_at_in_colour(run_predict, monkeypatch):
     modes = []
 

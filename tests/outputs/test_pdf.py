@@ -109,7 +109,8 @@ def test_any_script_on_a_page_that_is_then_turned_upright(tmp_path, turn):
 
 def test_a_page_that_has_its_text_does_not_get_it_twice(run_predict):
     write_pdf("a.pdf", [painted_page(LINES)])
-    assert run_predict("a.pdf", "-o", "b.pdf")[0] == run_predict("b.pdf", "-o", "c.pdf")[0] == 0
+    assert run_predict("a.pdf", "-o", "b.pdf")[0] == 0
+    assert run_predict("b.pdf", "-o", "c.pdf") == (0, "", "1 page had text already: b.pdf#1\n")
     assert texts("c.pdf") == texts("b.pdf")
     # Some scanners hide their text under the image, or in the wrong place.
     write_pdf("d.pdf", [painted_page(LINES)], extra=b"BT 3 Tr /F 5 Tf 9 9 Td (old) Tj ET")

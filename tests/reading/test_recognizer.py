@@ -1,5 +1,6 @@
 import io
 import itertools
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -97,6 +98,18 @@ def test_one_call_gives_a_pages_layout(painted, finder_calls, tmp_path):
     assert [each.text for each in recognizer.read_pages(tmp_path / "a.pdf")] == [layout.text, "f"]
     with pytest.raises(ImageError, match="has 2 pages; use read_pages"):
         recognizer.read_page(tmp_path / "a.pdf")
+
+
+def test_a_page_of_many_lines_is_run_a_part_at_a_time(painted, finder_calls, monkeypatch):
+    monkeypatch.setattr("crnn.reading.recognizer.TASK_BYTES", 5000)
+    recognizer, events, texts = crnn.load(painted), [], [f"{n:02}" for n in range(10)]
+    watched = replace(
+        recognizer,
+        engine=lambda *batch: events.append("run") or recognizer.engine(*batch),
+        decoder=lambda line: events.append("decode") or recognizer.decoder(line),
+    )
+    assert watched.read_page(painted_page(texts)).text.split() == texts
+    assert events[:4] == ["run", "decode", "decode", "run"]
 
 
 def test_threads_share_a_pdf_that_is_opened_anew_as_it_goes(

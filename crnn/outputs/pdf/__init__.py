@@ -43,7 +43,7 @@ def _with_text(pdf: pikepdf.Pdf, pages: Iterable[Page]) -> pikepdf.Pdf:
         assert source.number
         if len(targets) != source.count:
             raise OutputError(f"{source.path}: its list of pages is damaged; save it anew")
-        taken = None if page.fault else source.pdf.text_boxes(source.number - 1)
+        taken = source.pdf.text_boxes(source.number - 1) if page.layout.regions else None
         if taken is not None:
             layer.add(targets[source.number - 1], page.layout, taken)
     layer.finish()
