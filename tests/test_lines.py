@@ -50,3 +50,24 @@ def test_the_geometry_decides_the_shape(size, geometry, shape):
 def test_a_line_past_the_limit_is_refused():
     with pytest.raises(ImageError, match="limit"):
         prepare(Image.new("L", (20_000, 1)), Geometry())
+
+
+@pytest.mark.parametrize("invert", [False, True])
+def test_one_small_symbol_on_a_long_line_is_not_erased(invert):
+    pixels = np.full((32, 1200), 240, np.uint8)
+    pixels[8:24, 20:23] = 30
+    line = prepare(Image.fromarray(~pixels if invert else pixels), Geometry()).pixels[0]
+    assert line[16, [21, 600]] == pytest.approx([255, 0], abs=1)
+
+
+def test_a_light_rim_does_not_turn_a_dark_ground_into_ink():
+    framed = ImageOps.expand(strokes(paper=0, ink=255, thickness=1).crop((2, 2, 94, 30)), 2, 255)
+    line = prepare(framed, Geometry()).pixels[0]
+    assert (line[16, 8], line[16, 12]) == (255, 0)
+
+
+def test_text_as_bright_as_its_ground_is_told_by_its_colour():
+    image = ImageOps.colorize(strokes(255, 0), black=(255, 0, 0), white=(0, 130, 0))
+    assert np.ptp(image.convert("L").getextrema()) < 3
+    line = prepare(image, Geometry()).pixels[0]
+    assert (line[16, 8], line[16, 12]) == (255, 0)

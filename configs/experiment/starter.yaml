@@ -1,24 +1,30 @@
 # @package _global_
-# scripts/train_starter.py adds the fonts and the corpus.
+# scripts/train_starter.py adds the real lines, the fonts and the corpus.
 defaults:
   - override /dataset: synthetic
   - override /alphabet: latin
-  - override /augment: none  # The generator wears its lines itself.
 
 init: none
-epochs: 27
+epochs: 12
 batch_columns: 8192
 optimizer:
-  lr: 0.012
+  lr: 0.008
+  decay: 6
 model:
   image:
     stretch: 1.2
-  dropout: 0.0
+  frames_per_symbol: 0
+  dropout: 0.02
+augment:  # Less than usual: the generator wears its lines itself, and the real ones are varied.
+  shrink: 0.25
+  elastic: 0.012
+  blur: 0.6
+  stroke: 0.8
+  noise: 0.05
 dataset:
-  synthetic_val: 500
   synth:
-    invented: 0.2
-    vary: 0.4
-    rare: 0.12
+    invented: 0.03
+    vary: 0.25
+    rare: 0.05
     min_length: 1
-    max_length: 72
+    max_length: 64

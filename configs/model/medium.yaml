@@ -1,8 +1,13 @@
-# `small` with one more convolution and LSTM, for handwriting.
-defaults:
-  - small
-  - _self_
-
+# `small` with one more convolution and LSTM, as the bundled handwriting model has.
+image:
+  height: 32
+  stretch: 1.0  # The least; it is raised until the median line has `frames_per_symbol`.
+  width: null
+  margin: 8
+  channels: 1
+  tone: ink
+frames_per_symbol: 3.4
+dropout: 0.1
 network:
   convs:
     - {channels: 16, stride: [2, 2]}
@@ -15,3 +20,4 @@ network:
   recurrent:
     - {hidden: 96}
     - {hidden: 96, residual: true}
+  shortcut: true

@@ -22,7 +22,7 @@ ROWS, MOST_COLUMNS, PARTS = 40, 96, 8
 """The grid that is sampled."""
 FAINT = 40
 """Grey levels. Below this, only the finder can tell writing from show-through."""
-LEAST_BODY, LEAST_INKED = 0.2, 0.45
+LEAST_BODY, LEAST_INKED = 0.2, 0.42
 """The shares of a tight line's rows that its small letters fill, and that have any ink."""
 MOST_RISE = 0.8
 """From end to end, in heights of the small letters."""

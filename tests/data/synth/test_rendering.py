@@ -20,7 +20,7 @@ from crnn.data.synth.setting import Spacing, set_line
 from crnn.errors import CrnnError
 from tests.data.synth.made_fonts import BUILTIN
 
-STYLES = ["clean", "print", "scene"]
+STYLES = ["clean", "print", "receipt", "handwriting", "scene"]
 needs_shaper = pytest.mark.skipif(not can_shape(), reason="Pillow finds no FriBiDi")
 
 
