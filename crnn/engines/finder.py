@@ -2,6 +2,7 @@
 
 import os
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import onnx
@@ -46,7 +47,7 @@ def finder_graph(spec: FinderSpec, weights: Weights) -> onnx.ModelProto:
 
     def layer(index: int, x: str) -> str:
         each = layers[index]
-        sizes = {"strides": [each.stride] * 2, "dilations": [each.dilation] * 2}
+        sizes: dict[str, Any] = {"strides": [each.stride] * 2, "dilations": [each.dilation] * 2}
         kernel, bias = graph.folded(f"convs.{index}")
         return graph.add(
             "Relu", graph.add("Conv", x, kernel, bias, pads=[each.padding] * 4, **sizes)

@@ -44,13 +44,13 @@ class LineFrame:
         return local
 
     def to_page(self, along: Array, down: Array | float) -> Array:
-        bent = np.stack([along, down + np.interp(along, *self.knots)], axis=1)
-        return self.origin + bent @ self.axes
+        bent = np.array([along, down + np.interp(along, *self.knots)])
+        points: Array = self.origin + bent.T @ self.axes
+        return points
 
-    def stations(self, start: float, end: float) -> Array:
+    def stations(self, start: float, end: float) -> list[float]:
         """The ends, and the baseline's corners between them."""
-        along = self.knots[0]
-        return np.array([start, *along[(along > start) & (along < end)], end])
+        return [start, *(at for at in self.knots[0].tolist() if start < at < end), end]
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,9 +76,15 @@ def has_baseline(line: TextLine) -> bool:
 
 
 def outline_around(baseline: Points, above: float, below: float) -> Points:
-    frame = LineFrame.along(baseline)
-    along = frame.knots[0]
-    return as_points(np.vstack([frame.to_page(along, -above), frame.to_page(along[::-1], below)]))
+    (left, top), (right, bottom) = baseline[0], baseline[-1]
+    length = math.dist(baseline[0], baseline[-1])
+    across, down = (top - bottom) / length, (right - left) / length
+    sides = (-above, baseline), (below, baseline[::-1])
+    return tuple(
+        (round(x + reach * across, 1), round(y + reach * down, 1))
+        for reach, points in sides
+        for x, y in points
+    )
 
 
 def frame_of(line: TextLine) -> LineFrame:
@@ -121,8 +127,9 @@ def resampled(
     """A rectangle of the frame; None if it misses the page. Beyond that lies paper, or `fill`."""
     left, top, right, bottom = extent
     size = max(round((right - left) / shrink), 1), round((bottom - top) / shrink)
-    columns = np.unique(((frame.stations(left, right) - left) / (right - left) * size[0]).round())
-    along = left + columns * ((right - left) / size[0])
+    step = (right - left) / size[0]
+    columns = sorted({round((at - left) / step) for at in frame.stations(left, right)})
+    along = left + np.array(columns) * step
     upper, lower = frame.to_page(along, top), frame.to_page(along, bottom)
     corners = np.vstack([upper, lower])
     low = np.floor(corners.min(axis=0) + 0.01).clip(0, page.size).astype(int)
@@ -132,12 +139,14 @@ def resampled(
     part = page.crop((*low.tolist(), *high.tolist())).reduce(reduced := max(int(shrink), 1))
     blend = Image.Resampling.BICUBIC if shrink < 1 else Image.Resampling.BILINEAR
     is_level = frame.axes[0, 0] == 1 and not frame.knots[1].any()
-    if is_level and np.allclose([low, high], corners[[0, -1]], atol=0.01):
+    if is_level and abs(corners[0] - low).max() + abs(corners[-1] - high).max() < 0.02:
         return part if shrink >= 1 else part.resize(size, blend)
     quads = (np.hstack([upper[:-1], lower[:-1], lower[1:], upper[1:]]) - np.tile(low, 4)) / reduced
-    boxes = [(int(a), 0, int(b), size[1]) for a, b in pairwise(columns)]
+    boxes = [(a, 0, b, size[1]) for a, b in pairwise(columns)]
     mesh = list(zip(boxes, quads.tolist(), strict=True))
-    return part.transform(size, Image.Transform.MESH, mesh, blend, fillcolor=fill or paper(part))
+    is_inside = corners.min() >= 0 and (corners.max(axis=0) <= page.size).all()
+    ground = None if is_inside else fill or paper(part)
+    return part.transform(size, Image.Transform.MESH, mesh, blend, fillcolor=ground)
 
 
 def paper(image: Image.Image, mask: Image.Image | None = None) -> tuple[int, ...]:

@@ -90,8 +90,8 @@ class Finder:
         size = max(round(page.width * scale), 1), max(round(page.height * scale), 1)
         scaled = page.resize(size, Image.Resampling.BILINEAR, reducing_gap=1.5)
         columns, rows = (STRIDE * math.ceil((side + 2 * MARGIN) / STRIDE) for side in size)
-        pixels = np.full((rows, columns), paper(scaled)[0], np.uint8)
-        pixels[MARGIN : MARGIN + size[1], MARGIN : MARGIN + size[0]] = scaled
+        pixels = np.full((rows, columns), paper(scaled.reduce(4))[0], np.uint8)
+        pixels[MARGIN : MARGIN + size[1], MARGIN : MARGIN + size[0]] = np.asarray(scaled)
         step = max(STRIP_PIXELS // columns // STRIDE, 16) * STRIDE
         strips = []
         for top in range(0, rows, step):
@@ -147,7 +147,8 @@ def _layout(traces: list[Trace], size: tuple[int, int], direction: Direction, tu
             trace, count = traces[index], count + 1
             baseline = as_points(_turned_back(trace.baseline, size, turn))
             heights = max(round(trace.above), 2), max(round(trace.below), 1)
-            outline = as_points(np.clip(outline_around(baseline, *heights), 0, size))
+            around = outline_around(baseline, *heights)
+            outline = tuple((min(max(x, 0), size[0]), min(max(y, 0), size[1])) for x, y in around)
             lines.append(TextLine(f"l{count}", outline, baseline, heights))
         regions.append(Region(f"r{number}", tuple(lines), paragraph.is_row))
     return Layout(size, tuple(regions), direction, turn)
@@ -156,6 +157,8 @@ def _layout(traces: list[Trace], size: tuple[int, int], direction: Direction, tu
 def _turned_back(
     points: NDArray[np.float64], size: tuple[int, int], turn: int
 ) -> NDArray[np.float64]:
+    if not turn:
+        return points
     (x, y), (width, height) = points.T, size
-    places = {0: (x, y), 90: (y, height - x), 180: (width - x, height - y), 270: (width - y, x)}
+    places = {90: (y, height - x), 180: (width - x, height - y), 270: (width - y, x)}
     return np.stack(places[turn], axis=1)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -50,12 +51,12 @@ class Trace(NamedTuple):
         return float(np.interp(column, *self.baseline.T))
 
     def points(self, count: int) -> NDArray[np.float64]:
-        """Evenly spaced along the baseline."""
-        x = np.linspace(self.baseline[0, 0], self.baseline[-1, 0], count)
-        return np.stack([x, np.interp(x, *self.baseline.T)], axis=1)
+        """Columns and rows, [2, count], evenly spaced along the baseline."""
+        x = self.baseline[0, 0] + np.arange(count) * (self.length / (count - 1))
+        return np.array([x, np.interp(x, *self.baseline.T)])
 
     def part(self, left: float, right: float) -> "Trace":
-        if left <= self.baseline[0, 0] and right >= self.baseline[-1, 0]:
+        if right - left > self.length - 0.01:
             return self
         x = np.array([left, *(x for x in self.baseline[:, 0] if left < x < right), right])
         return self._replace(baseline=np.stack([x, np.interp(x, *self.baseline.T)], axis=1))
@@ -98,24 +99,28 @@ def draw_bands(traces: Sequence[Trace], shape: tuple[int, int], trust: float) ->
     return maps, weight
 
 
-def probability(log_odds: Maps) -> Maps:
-    return (1 + np.tanh(log_odds / 2)) / 2
-
-
 def trace_lines(maps: Maps) -> list[Trace]:
     """Each connected piece of band is a line."""
     import cc3d
 
-    labels = cc3d.connected_components(maps[BAND] > math.log(LIKELY / (1 - LIKELY)), connectivity=4)
-    cells = np.flatnonzero(labels)
+    is_band = maps[BAND] > math.log(LIKELY / (1 - LIKELY))
+    labels = cc3d.connected_components(is_band, connectivity=4)
+    cells = np.flatnonzero(is_band)
     cells = cells[labels.ravel()[cells].argsort(kind="stable")]
     rows, columns = np.divmod(cells, labels.shape[1])
     values = maps.reshape(CHANNELS, -1)[: BELOW + 1, cells]
-    values[BAND] = probability(values[BAND])
-    table = np.vstack([values, rows, columns])
+    values[BAND] = (1 + np.tanh(values[BAND] / 2)) / 2
+    starts_run = ~is_band.ravel()[cells - labels.shape[1]]
+    table = np.vstack([values, starts_run, rows, columns])
     pieces = np.split(table, np.flatnonzero(np.diff(labels.ravel()[cells])) + 1, axis=1)
     sure = [piece for piece in pieces if piece.size and piece[BAND].max() >= SURE]
-    return [_traced(line) for piece in sure for line in _untangled(piece)]
+    lines = (_untangled(piece) if _is_stacked(piece) else [piece] for piece in sure)
+    return [_traced(line) for own in lines for line in own]
+
+
+def _is_stacked(piece: NDArray[np.float64]) -> bool:
+    """A quick test: a simple band has one run of cells in each column."""
+    return bool(piece[-3].sum() > piece[-1].max() - piece[-1].min() + 4)
 
 
 def _untangled(piece: NDArray[np.float64], level: float = LIKELY) -> list[NDArray[np.float64]]:
@@ -138,7 +143,7 @@ def _untangled(piece: NDArray[np.float64], level: float = LIKELY) -> list[NDArra
 
 
 def _traced(piece: NDArray[np.float64]) -> Trace:
-    chance, _, _, rows, columns = piece
+    chance, *_, rows, columns = piece
     above, below = np.exp(piece[ABOVE : BELOW + 1] @ chance / chance.sum()) * USUAL_HEIGHTS
     ends = columns.min() * CELL[1], (columns.max() + 1) * CELL[1]
     y = (rows + 0.5) * CELL[0] + above * sum(BAND_SPAN) / 2
@@ -157,8 +162,17 @@ def fitted_baseline(
     left, length = ends[0], ends[1] - ends[0]
     lengths = length / height
     degree = 0 if lengths < 2.5 else 1 if lengths < 8 else min(int(lengths / 8) + 1, 4)
-    powers = np.vander((x - left) / length * 2 - 1, degree + 1)
-    weighted = powers.T * weights
-    curve = np.linalg.solve(weighted @ powers + 1e-6 * np.eye(degree + 1), weighted @ y)
-    along = np.linspace(-1, 1, 2 if degree < 2 else 2 * degree + 1)
-    return np.stack([left + (along + 1) / 2 * length, np.polyval(curve, along)], axis=1)
+    powers = np.ones((degree + 1, len(x)))
+    for power in range(degree):
+        np.multiply(powers[power], (x - left) * (2 / length) - 1, out=powers[power + 1])
+    weighted = powers * weights
+    shares, at_stations, ridge = _stations(degree)
+    curve = np.linalg.solve(weighted @ powers.T + ridge, weighted @ y)
+    return np.array([left + shares * length, at_stations @ curve]).T
+
+
+@cache
+def _stations(degree: int) -> tuple[NDArray[np.float64], ...]:
+    """Where along a curve its points are given, its powers there, and what keeps a fit sound."""
+    shares = np.linspace(0, 1, 2 if degree < 2 else 2 * degree + 1)
+    return shares, np.vander(2 * shares - 1, degree + 1, increasing=True), 1e-6 * np.eye(degree + 1)

@@ -1,14 +1,13 @@
 """From the pieces that the finder traces to whole lines, each within one column."""
 
-from collections.abc import Iterator, Sequence
-from itertools import pairwise
-
 import numpy as np
 from numpy.typing import NDArray
 
 from crnn.lines import Pixels
 from crnn.pages.maps import Trace, fitted_baseline
 from crnn.pages.order import page_slope
+
+Array = NDArray[np.float64]
 
 WIDEST_SPACE = 1.6
 """In line heights. Pieces that are further apart are separate fields."""
@@ -17,6 +16,8 @@ ROWS_TO_KEEP_APART, ROWS_TO_PART = 3, 6
 """A gap that runs through this many rows is a gutter: where the network saw one, and where not."""
 END_ROOM = 0.3
 """Added at each end of a line, as a share of its height above the baseline."""
+_INK_LEVELS = np.array([[0.08], [0.22], [0.36]])
+"""Where ink is looked for, in shares of the height above the baseline."""
 
 
 def mended(traces: list[Trace], page: Pixels) -> list[Trace]:
@@ -24,7 +25,7 @@ def mended(traces: list[Trace], page: Pixels) -> list[Trace]:
         return []
     slope = page_slope(traces)
     joined = _joined([_sloped(trace, slope) for trace in traces], slope)
-    return [_with_room(line) for line in _without_strays(_parted(joined, page, slope))]
+    return [_with_room(line) for line in _without_strays(_parted(joined, page, slope), slope)]
 
 
 def _sloped(trace: Trace, slope: float) -> Trace:
@@ -38,44 +39,64 @@ def _sloped(trace: Trace, slope: float) -> Trace:
 class _Ends:
     """Where pieces start and end, on the page turned level."""
 
-    def __init__(self, pieces: Sequence[Trace], slope: float) -> None:
+    def __init__(self, points: Array, slope: float) -> None:
+        """`points` is [pieces, 2, 2]."""
         level = np.array([[1, -slope], [slope, 1]])
-        self.starts = np.array([piece.baseline[0] for piece in pieces]) @ level
-        self.ends = np.array([piece.baseline[-1] for piece in pieces]) @ level
+        self.starts, self.ends = points[:, 0] @ level, points[:, 1] @ level
         self.rows = (self.starts[:, 1] + self.ends[:, 1]) / 2
+        self._by_row = self.rows.argsort()
+        self._sorted_rows = self.rows[self._by_row]
 
-    def gutter_rows(self, before: int, after: int, height: float) -> int:
-        """The rows in which text is flush with the gap between two pieces, until one crosses it."""
-        (left, row), right = self.ends[before], self.starts[after, 0]
-        reach, counts = 0.4 * height, [0]
-        for edge, side, inside in ((left, self.ends, 1), (right, self.starts, -1)):
-            rows = side[np.abs(side[:, 0] - edge) < reach, 1]
-            if len(rows) >= ROWS_TO_KEEP_APART:
-                probe = edge + inside * min(reach, (right - left) / 2)
-                walls = self.rows[(self.starts[:, 0] < probe) & (self.ends[:, 0] > probe)]
-                top = walls[walls < row - 0.3 * height].max(initial=row - 12 * height)
-                bottom = walls[walls > row + 0.3 * height].min(initial=row + 12 * height)
-                counts.append(np.count_nonzero((top < rows) & (rows < bottom)))
-        return max(counts)
+    @staticmethod
+    def of(traces: list[Trace], slope: float) -> "_Ends":
+        return _Ends(np.array([(trace.baseline[0], trace.baseline[-1]) for trace in traces]), slope)
+
+    def near(self, at: int, reach: float) -> NDArray[np.intp]:
+        """The pieces whose rows are so near to that of one."""
+        first, last = self._sorted_rows.searchsorted((self.rows[at] - reach, self.rows[at] + reach))
+        return self._by_row[int(first) : int(last)]
+
+    def is_gutter(self, before: int, after: int, height: float, least_rows: int) -> bool:
+        """Whether text is flush with the gap between two pieces in so many rows, uncrossed."""
+        near = self.near(before, 12 * height)
+        starts, ends, rows = self.starts[near, 0], self.ends[near, 0], self.rows[near]
+        left, right, row = self.ends[before, 0], self.starts[after, 0], self.rows[before]
+        reach = min(0.4 * height, (right - left) / 2)
+        for edge, side, probe in ((left, ends, left + reach), (right, starts, right - reach)):
+            flush = rows[np.abs(side - edge) < 0.4 * height]
+            if len(flush) >= least_rows:
+                walls = rows[(starts < probe) & (ends > probe)]
+                top = walls[walls < row - 0.3 * height].max(initial=-np.inf)
+                bottom = walls[walls > row + 0.3 * height].min(initial=np.inf)
+                if np.count_nonzero((top < flush) & (flush < bottom)) >= least_rows:
+                    return True
+        return False
 
 
 def _joined(traces: list[Trace], slope: float) -> list[Trace]:
     """A wide space can break a band."""
     traces = sorted(traces, key=lambda trace: trace.baseline[0, 0])
-    ends, heights = _Ends(traces, slope), np.array([trace.height for trace in traces])
+    ends = _Ends.of(traces, slope)
+    starts, stops = ends.starts.tolist(), ends.ends.tolist()
+
+    def continues(one: int, other: int) -> bool:
+        low, high = sorted((traces[one].height, traces[other].height))
+        gap, step = starts[other][0] - stops[one][0], starts[other][1] - stops[one][1]
+        return (
+            -0.5 * low < gap < WIDEST_SPACE * high and abs(step) < 0.3 * high and high < 1.7 * low
+        )
+
     lines: list[list[Trace]] = []
     continued: dict[int, list[Trace]] = {}
     for at, trace in enumerate(traces):
         if (line := continued.get(at)) is None:
             lines.append(line := [])
         line.append(trace)
-        gaps, steps = (ends.starts - ends.ends[at]).T
-        low, high = np.minimum(heights, trace.height), np.maximum(heights, trace.height)
-        fits = (gaps > -0.5 * low) & (gaps < WIDEST_SPACE * high) & (np.abs(steps) < 0.3 * high)
-        following = at + 1 + np.flatnonzero((fits & (high < 1.7 * low))[at + 1 :])
-        if len(following) and (other := int(following[0])) not in continued:
-            touches = gaps[other] < 0.15 * trace.height
-            if touches or ends.gutter_rows(at, other, trace.height) < ROWS_TO_KEEP_APART:
+        near = ends.near(at, 1.5 * trace.height).tolist()
+        other = min((each for each in near if each > at and continues(at, each)), default=None)
+        if other is not None and other not in continued:
+            touches = starts[other][0] - stops[at][0] < 0.15 * trace.height
+            if touches or not ends.is_gutter(at, other, trace.height, ROWS_TO_KEEP_APART):
                 continued[other] = line
     return list(map(_as_one, lines))
 
@@ -85,66 +106,64 @@ def _as_one(pieces: list[Trace]) -> Trace:
         return pieces[0]
     lengths = [piece.length for piece in pieces]
     above, below = np.average([(p.above, p.below) for p in pieces], axis=0, weights=lengths)
-    x, y = np.vstack([piece.points(int(piece.length / piece.above) + 2) for piece in pieces]).T
+    x, y = np.hstack([piece.points(int(piece.length / piece.above) + 2) for piece in pieces])
     baseline = fitted_baseline(x, y, np.ones(len(x)), (x.min(), x.max()), above + below)
     return Trace(baseline, float(above), float(below))
 
 
 def _parted(traces: list[Trace], page: Pixels, slope: float) -> list[Trace]:
     """A narrow gutter can pass for a space, and one line across it would spoil the whole order."""
-    words = [list(_between_gaps(trace, page)) for trace in traces]
-    ends = _Ends([piece for pieces in words for piece in pieces], slope)
+    stretches = [_inked_stretches(trace, page) for trace in traces]
+    ends = _Ends(np.concatenate(stretches), slope)
     lines, first = [], 0
-    for trace, pieces in zip(traces, words, strict=True):
-        left, right = trace.baseline[[0, -1], 0]
-        for at, (before, after) in enumerate(pairwise(pieces), start=first):
-            stop, start = before.baseline[-1, 0], after.baseline[0, 0]
+    for trace, own in zip(traces, stretches, strict=True):
+        left, *inner, right = own[..., 0].ravel().tolist()
+        for at, (stop, start) in enumerate(zip(inner[::2], inner[1::2], strict=True), start=first):
             is_inside = min(stop - left, right - start) > 3 * trace.height
-            if is_inside and ends.gutter_rows(at, at + 1, trace.height) >= ROWS_TO_PART:
+            if is_inside and ends.is_gutter(at, at + 1, trace.height, ROWS_TO_PART):
                 lines.append(trace.part(left, stop))
                 left = start
         lines.append(trace.part(left, right))
-        first += len(pieces)
+        first += len(own)
     return lines
 
 
-def _between_gaps(trace: Trace, page: Pixels) -> Iterator[Trace]:
-    """The stretches of a line between those that have no ink and are as wide as a gutter."""
+def _inked_stretches(trace: Trace, page: Pixels) -> Array:
+    """The ends, [stretches, 2, 2], of what lies between gaps that are as wide as a gutter."""
     step = trace.height / 20
-    x, y = trace.points(int(trace.length / step) + 2).T
-    rows = (y - trace.above * np.array([[0.08], [0.22], [0.36]])).astype(np.intp)
-    tones = page[rows.clip(0, page.shape[0] - 1), x.astype(np.intp).clip(0, page.shape[1] - 1)]
+    x, y = points = trace.points(int(trace.length / step) + 2)
+    places = (y - trace.above * _INK_LEVELS).astype(np.intp) * page.shape[1] + x.astype(np.intp)
+    tones = page.take(places, mode="clip").astype(np.int16)
     # Along the line, ink comes and goes, while paper of any colour is even.
-    changes = np.abs(np.diff(tones.astype(np.int16))).max(axis=0)
-    inked: NDArray[np.intp] = np.flatnonzero(changes > 0.25 * changes.max())
-    (gaps,) = np.nonzero(np.diff(inked) * step > NARROWEST_GUTTER * trace.height)
-    edges = [x[0], *x[np.stack([inked[gaps] + 1, inked[gaps + 1]], axis=1).ravel()], x[-1]]
-    return (trace.part(*ends) for ends in zip(edges[::2], edges[1::2], strict=True))
+    changes = np.abs(tones[:, 1:] - tones[:, :-1]).max(axis=0)
+    (inked,) = (changes > changes.max() // 4).nonzero()
+    (gaps,) = (inked[1:] - inked[:-1] > NARROWEST_GUTTER * trace.height / step).nonzero()
+    edges = [0, *(at for gap in gaps.tolist() for at in (inked[gap] + 1, inked[gap + 1])), -1]
+    return points.T[edges].reshape(-1, 2, 2)
 
 
-def _without_strays(traces: list[Trace]) -> list[Trace]:
+def _without_strays(traces: list[Trace], slope: float) -> list[Trace]:
     """A short piece within a longer line is an accent or a flourish, which that line shows."""
-    boxes = np.array([(*t.baseline.min(axis=0), *t.baseline.max(axis=0)) for t in traces])
+    ends = _Ends.of(traces, slope)
 
-    def is_stray(trace: Trace) -> bool:
+    def is_stray(at: int, trace: Trace) -> bool:
         column, row = trace.baseline.mean(axis=0)
-        near = (boxes[:, 0] < column) & (column < boxes[:, 2])
-        near &= (boxes[:, 1] - trace.height < row) & (row < boxes[:, 3] + trace.height)
-        hosts = (traces[at] for at in np.flatnonzero(near))
         return any(
-            host.length > 2 * trace.length and abs(host.row_at(column) - row) < 0.45 * host.height
-            for host in hosts
+            host.baseline[0, 0] < column < host.baseline[-1, 0]
+            and host.length > 2 * trace.length
+            and abs(host.row_at(column) - row) < 0.45 * host.height
+            for host in map(traces.__getitem__, ends.near(at, 2 * trace.height))
         )
 
-    return [t for t in traces if t.length > 3 * t.height or not is_stray(t)]
+    return [t for at, t in enumerate(traces) if t.length > 3 * t.height or not is_stray(at, t)]
 
 
 def _with_room(trace: Trace) -> Trace:
-    x, y = trace.baseline.T.copy()
+    x, y = trace.baseline.T.tolist()
     for end, inner, sign in ((0, 1, -1), (-1, -2, 1)):
         room = sign * END_ROOM * trace.above
         y[end] += room * (y[end] - y[inner]) / (x[end] - x[inner])
         x[end] += room
-    if np.ptp(y) < 0.08 * trace.height:  # Cut without resampling, which is faster and sharper.
-        x, y = np.array([np.floor(x[0]), np.ceil(x[-1])]), np.full(2, y.mean().round())
-    return trace._replace(baseline=np.stack([x, y], axis=1))
+    if max(y) - min(y) < 0.1 * trace.height:  # Cut without resampling, which is faster and sharper.
+        x, y = [x[0] // 1, x[-1] // 1 + 1], [round(sum(y) / len(y))] * 2
+    return trace._replace(baseline=np.array([x, y], np.float64).T)

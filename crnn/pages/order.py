@@ -52,8 +52,9 @@ def reading_order(traces: Sequence[Trace], direction: Direction) -> list[Paragra
     level = np.array([[math.cos(angle), -math.sin(angle)], [math.sin(angle), math.cos(angle)]])
     lines = []
     for index, trace in enumerate(traces):
-        ends = trace.baseline[[0, -1]] @ level
-        (start, start_row), (end, end_row) = ends[::-1] * (-1, 1) if direction == "rtl" else ends
+        (start, start_row), *_, (end, end_row) = (trace.baseline @ level).tolist()
+        if direction == "rtl":
+            start, start_row, end, end_row = -end, end_row, -start, start_row
         lines.append(_Line(index, start, end, start_row, end_row, trace.height))
     return [paragraph for block in _blocks(lines) for paragraph in _paragraphs(_rows(block))]
 
@@ -149,7 +150,7 @@ def _has_running_head(lines: Block) -> bool:
 def _stands_apart(head: Block, below: Block) -> bool:
     """One row, of a title and a page number, with a blank line under it."""
     height = max(line.height for line in head)
-    is_one_row = np.ptp([line.row for line in head]) < height
+    is_one_row = max(line.row for line in head) - min(line.row for line in head) < height
     gap = min(line.row for line in below) - max(line.row for line in head)
     return bool(is_one_row and gap > 2 * height)
 

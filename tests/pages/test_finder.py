@@ -124,7 +124,7 @@ def stacked(*images):
     return page
 
 
-@pytest.mark.parametrize("text", [SENTENCE, "seven", "TOTAL 12.50", "1"])
+@pytest.mark.parametrize("text", [SENTENCE, "ferry", "TOTAL 12.50", "1"])
 def test_a_tight_line_needs_no_finder(text):
     assert is_tight_line(one_line(text))
     assert lines_of(one_line(text), None, "ltr") is None

@@ -45,7 +45,7 @@ def _bent(rng: Random, line: Pixels, type_: Type) -> Pixels:
         fine, coarse = (texture(rng, line.shape, grain) for grain in (4, 8))
         return (0.018 * fine + 0.04 * coarse) * np.float32(size * haste)
 
-    rise = np.arange(rows, dtype=np.float32) - type_.baseline
+    rise: Field = np.arange(rows, dtype=np.float32) - type_.baseline
     slant = rng.triangular(-0.35, 0.65, 0.1) + drift(8, 0.09)
     across = np.arange(columns, dtype=np.float32)[:, None] + drift(20, 0.1 * size)
     across = across + slant * rise + waver()
@@ -80,4 +80,5 @@ def _inked(rng: Random, page: Pixels, size: int) -> Field:
         ink = np.sqrt(soften(ink))
     ink *= ink.sum() / np.vdot(ink, ink)
     ink *= 1 + texture(rng, ink.shape, rng.choice((2, 4, 20))) * (0.28 * rng.random())
-    return ink.clip(0, 1)
+    inked: Field = ink.clip(0, 1)
+    return inked

@@ -245,11 +245,11 @@ def _drawing(rng: Random, rows: int, columns: int) -> Pixels:
     for _ in range(rng.randint(4, 30)):
         left, top, reach = rng.randrange(columns), rng.randrange(rows), rng.uniform(25, 200)
         box = left, top, left + reach, top + reach * rng.uniform(0.3, 1.5)
-        shape, width = rng.choice((draw.ellipse, draw.rectangle, draw.line)), rng.randint(1, 4)
-        if shape == draw.line:
+        width, fill = rng.randint(1, 4), rng.choice((None, None, rng.randrange(255)))
+        if rng.random() < 0.33:
             draw.line(box, 255, width)
         else:
-            shape(box, rng.choice((None, None, rng.randrange(255))), 255, width)  # type: ignore[operator]
+            rng.choice((draw.ellipse, draw.rectangle))(box, fill, 255, width)
     return np.asarray(image)
 
 

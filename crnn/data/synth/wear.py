@@ -63,7 +63,8 @@ def faded(rng: Random, ink: Field) -> Field:
     """Thermal paper: pale in patches, and in streaks where the head is worn."""
     streaks = texture(rng, (len(ink), 1), rng.choice((0.7, 2, 20)))
     patches = texture(rng, ink.shape, rng.choice((1.2, 4)))
-    return ink * (0.9 + rng.uniform(0, 0.22) * (streaks + patches)).clip(0.15, 1)
+    left: Field = ink * (0.9 + rng.uniform(0, 0.22) * (streaks + patches)).clip(0.15, 1)
+    return left
 
 
 def on_screen(rng: Random, ink: Image.Image, size: int) -> Image.Image:

@@ -74,9 +74,9 @@ def _placed(rng: Random, page: TracedPage) -> tuple[Image.Image, list[Trace]]:
     height = math.exp(rng.triangular(2.2, 3.8, 2.75) if usual else rng.uniform(1.4, 4.3))
     scale = height / (chosen.height if chosen else 24) * np.array([rng.uniform(0.8, 1.25), 1])
     if chosen and rng.random() < 0.85:
-        along = rng.uniform(*chosen.baseline[[0, -1], 0])
+        column = rng.uniform(*chosen.baseline[[0, -1], 0])
         jitter = np.array([rng.uniform(-1, 1), rng.uniform(-1, 1)]) * 0.35 * SIDE / scale
-        centre = (np.array([along, chosen.row_at(along)]) + jitter).clip(0, size)
+        centre = (np.array([column, chosen.row_at(column)]) + jitter).clip(0, size)
     else:
         centre = size * (rng.random(), rng.random())
     low, high = ((centre + sign * 0.75 * SIDE / scale).clip(0, size) for sign in (-1, 1))
@@ -100,7 +100,7 @@ def _placed(rng: Random, page: TracedPage) -> tuple[Image.Image, list[Trace]]:
             low[1] - margin < trace.baseline[:, 1].max()
             and trace.baseline[:, 1].min() < high[1] + margin
         ):
-            baseline = frame.from_page((trace.points(24) - low) * scale) + SIDE / 2
+            baseline = frame.from_page((trace.points(24).T - low) * scale) + SIDE / 2
             traces.append(Trace(baseline, trace.above * scale[1], trace.below * scale[1]))
     return image, traces
 
