@@ -91,7 +91,8 @@ class Table:
         if self._written and self._length:
             if not self._is_edited:
                 forget_digest(self._written)
-            os.truncate(self._written, self._length)
+            if self._written.stat().st_size > self._length:
+                os.truncate(self._written, self._length)
             return self._written.open("ab")
         if is_stream(self._path):
             file = self._path.open("ab")

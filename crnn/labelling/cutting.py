@@ -118,7 +118,8 @@ class Cutter:
             }
             files = self._free_names(source, pngs, stems)
             for number, file in files.items():
-                self.folder.write(file, pngs[number])
+                if not (self.folder.path / file).exists():
+                    self.folder.write(file, pngs[number])
         small = None if page.is_line or not crops else _small_copy(page)
         cut = []
         for number, file in files.items():

@@ -20,15 +20,15 @@ from tests.training.runs import QUICK, train
 READ = "--model model.safetensors --threads 1"
 # name: the command, what it is given for {out}, and the file that it then writes.
 WRITERS = {
-    "tsv": (f"predict lines {READ} -o {{out}}", "o.tsv", None),
-    "csv": (f"predict lines {READ} -o {{out}}", "o.csv", None),
-    "jsonl": (f"predict lines {READ} -o {{out}}", "o.jsonl", None),
+    "tsv": (f"predict lines {READ} --format tsv -o {{out}}", "o.tsv", None),
+    "csv": (f"predict lines {READ} --format csv -o {{out}}", "o.csv", None),
+    "jsonl": (f"predict lines {READ} --format jsonl -o {{out}}", "o.jsonl", None),
     "txt": (f"predict lines {READ} -o {{out}}/", "o", "o/a.txt"),
     "page": (f"predict pages {READ} --format page -o {{out}}/", "o", "o/p.xml"),
-    "page filled in": (f"predict pages {READ} -o {{out}}", "o.xml", None),
+    "page filled in": (f"predict pages {READ} --format xml -o {{out}}", "o.xml", None),
     "alto": (f"predict pages {READ} --format alto -o {{out}}", "o.xml", None),
     "hocr": (f"predict pages {READ} --format hocr -o {{out}}", "o.html", None),
-    "pdf": (f"predict pages {READ} -o {{out}}", "o.pdf", None),
+    "pdf": (f"predict pages {READ} --format pdf -o {{out}}", "o.pdf", None),
     "drawing": (f"predict pages {READ} --draw {{out}}", "o", "o/p.lines.png"),
     "evaluation": (f"evaluate lines {READ} --report {{out}}", "o.html", None),
     "audit": (f"audit lines {READ} --report {{out}}", "o.html", None),
@@ -60,7 +60,7 @@ USERS_FILES = {
 
 def run(name, out=None, *more):
     command, usual, _ = WRITERS[name]
-    return main([*shlex.split(command.format(out=out or usual)), *more])
+    return main([*shlex.split(command.format(out=shlex.quote(str(out or usual)))), *more])
 
 
 def target_of(name):
