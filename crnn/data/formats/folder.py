@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from crnn.data.formats.context import ReadContext, Rows, format_option
 from crnn.data.formats.lists import LIST_FORMATS, LIST_SUFFIXES, lists_in_format, read_list
-from crnn.data.formats.not_labels import is_prose, why_not_labels
+from crnn.data.formats.not_labels import are_flags, is_prose, may_be_flags, why_not_labels
 from crnn.data.formats.pages import page_samples, read_page
 from crnn.data.formats.pairs import is_label_name, is_text_prediction, pair_up, read_pairs, unpaired
 from crnn.data.formats.parquet import is_parquet_name, read_parquet
@@ -24,7 +24,7 @@ def read_labels(folder: str, images: list[str], others: list[str], context: Read
     paired = set(pairs.values())
     rest = [path for path in others if path not in paired]
     sources, faults = _open_all(_label_files(rest, context), context)
-    passed_over = _pass_over(sources, faults, bool(pairs), context)
+    passed_over = _pass_over(sources, faults, pairs, context)
     rest = [path for path in rest if path not in passed_over]
     if faults and not sources and not pairs:
         raise next(iter(faults.values()))
@@ -91,16 +91,20 @@ def _open_all(
 
 
 def _pass_over(
-    sources: dict[str, Rows], faults: dict[str, CrnnError], has_pairs: bool, context: ReadContext
+    sources: dict[str, Rows],
+    faults: dict[str, CrnnError],
+    pairs: dict[str, str],
+    context: ReadContext,
 ) -> set[str]:
     """Takes out the files that read as labels but are none, and returns their paths."""
-    reasons = {path: why_not_labels(path, among_others=False) for path in (*sources, *faults)}
+    reasons = {path: why_not_labels(path) for path in (*sources, *faults)}
     left = [path for path in sources if not reasons[path]]
-    doubtful = [
-        path for path in left if not _is_xml(path) and why_not_labels(path, among_others=True)
-    ]
-    if has_pairs or len(doubtful) < len(left):
-        reasons |= dict.fromkeys(doubtful, "bookkeeping")
+    if flagged := [path for path in left if not _is_xml(path) and may_be_flags(path)]:
+        rows = {path: list(sources[path]) for path in left}
+        sources.update((path, iter(rows[path])) for path in left)
+        others = [*read_pairs(pairs, context.encoding)]
+        others += [row for path in left if path not in flagged for row in rows[path]]
+        reasons |= {path: "bookkeeping" for path in flagged if are_flags(rows[path], others)}
     for reason in dict.fromkeys(filter(None, reasons.values())):
         paths = [path for path in reasons if reasons[path] == reason]
         _note_passed_over(paths, reason, context)

@@ -5,8 +5,10 @@ A file that the user names is never judged here.
 
 import os
 import re
+from collections.abc import Iterable
 
 from crnn.data.formats.rows import IMAGE_SUFFIX, most
+from crnn.data.sample import Sample, Skipped
 from crnn.files.kinds import is_prediction
 
 _HEAD_BYTES = 1 << 14
@@ -43,12 +45,24 @@ def is_yolo_box(text: str) -> bool:
     return text[:1].isdigit() and all(map(_BOX.fullmatch, text.split("\n")))
 
 
-def why_not_labels(path: str, *, among_others: bool) -> str | None:
-    """What a list or an XML file holds, if not labels.
+def may_be_flags(path: str) -> bool:
+    """Whether a list gives each image a word such as `1` or `done`. See `are_flags`."""
+    lines = _head(path)
+    return bool(lines) and all(map(_STATE.fullmatch, lines[len(lines) > 2 :]))
 
-    Words such as `1` and `done` can be real labels, so they count as bookkeeping only
-    `among_others`, where the folder has further labels.
-    """
+
+def are_flags(rows: Iterable[Sample | Skipped], others: Iterable[Sample | Skipped]) -> bool:
+    """Such words are labels, unless the other labels cover their images or are far longer."""
+    flags = {row.id: row.text for row in rows if isinstance(row, Sample)}
+    labels = [row for row in others if isinstance(row, Sample)]
+    if any(row.id in flags or row.id.rpartition("#")[0] in flags for row in labels):
+        return True
+    shortest = min((len(row.text) for row in labels), default=0)
+    return shortest > 2 * max(map(len, flags.values()), default=0)
+
+
+def why_not_labels(path: str) -> str | None:
+    """What a list or an XML file holds, if not labels."""
     if is_prediction(path):
         return "predictions"
     folder, name = os.path.split(path)
@@ -62,10 +76,8 @@ def why_not_labels(path: str, *, among_others: bool) -> str | None:
     is_scored = 2 * len(scored) > len(lines) and not all(match[1] for match in scored)
     if is_scored or _PREDICTION_HEADER.fullmatch(lines[0]):
         return "predictions"
-    is_bookkeeping = (
-        _FACTS_HEADER.fullmatch(lines[0])
-        or most([_is_checksum(line) or _OTHER_FILE.fullmatch(line) for line in lines])
-        or (among_others and all(map(_STATE.fullmatch, lines[len(lines) > 2 :])))
+    is_bookkeeping = _FACTS_HEADER.fullmatch(lines[0]) or most(
+        [_is_checksum(line) or _OTHER_FILE.fullmatch(line) for line in lines]
     )
     return "bookkeeping" if is_bookkeeping else None
 

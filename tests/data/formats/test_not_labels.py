@@ -33,10 +33,12 @@ def test_a_folder_never_gives_predictions_or_bookkeeping_as_labels(tmp_path, nam
     assert not read_dataset(tmp_path).skipped
 
 
-def test_flags_are_labels_only_where_there_are_no_others(tmp_path):
+def test_flags_are_labels_only_where_the_other_labels_allow(tmp_path):
     write(tmp_path, {"a.png": None, "b.png": None, "flags.txt": "a.png\t1\nb.png\t0\n"})
     assert listed(tmp_path) == [("a.png", "1"), ("b.png", "0")]
-    assert listed(write(tmp_path, {"a.gt.txt": "one"})) == [("a.png", "one")]
+    assert len(listed(write_pairs(tmp_path, {"c": "7"}))) == 3
+    assert listed(write_pairs(tmp_path, {"c": "a whole line"})) == [("c.png", "a whole line")]
+    assert listed(write_pairs(tmp_path, {"a": "2"})) == [("a.png", "2"), ("c.png", "a whole line")]
 
 
 def test_names_that_are_digests_still_have_labels(tmp_path):
