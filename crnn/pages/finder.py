@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from crnn.lines import Pixels, as_grey
-from crnn.pages.crop import as_points, outline_around, paper
+from crnn.pages.crop import as_points, outline_around
 from crnn.pages.layout import Layout, Region, TextLine
 from crnn.pages.maps import (
     ABOVE,
@@ -88,10 +88,11 @@ class Finder:
 
     def _maps(self, page: Image.Image, scale: float) -> Maps:
         size = max(round(page.width * scale), 1), max(round(page.height * scale), 1)
-        scaled = page.resize(size, Image.Resampling.BILINEAR, reducing_gap=1.5)
+        scaled = np.asarray(page.resize(size, Image.Resampling.BILINEAR, reducing_gap=1.5))
         columns, rows = (STRIDE * math.ceil((side + 2 * MARGIN) / STRIDE) for side in size)
-        pixels = np.full((rows, columns), paper(scaled.reduce(4))[0], np.uint8)
-        pixels[MARGIN : MARGIN + size[1], MARGIN : MARGIN + size[0]] = np.asarray(scaled)
+        rim = np.concatenate([scaled[0], scaled[-1], scaled[:, 0], scaled[:, -1]])
+        pixels = np.full((rows, columns), np.median(rim), np.uint8)
+        pixels[MARGIN : MARGIN + size[1], MARGIN : MARGIN + size[0]] = scaled
         step = max(STRIP_PIXELS // columns // STRIDE, 16) * STRIDE
         strips = []
         for top in range(0, rows, step):

@@ -14,8 +14,12 @@ WIDEST_SPACE = 1.6
 NARROWEST_GUTTER = 0.45
 ROWS_TO_KEEP_APART, ROWS_TO_PART = 3, 6
 """A gap that runs through this many rows is a gutter: where the network saw one, and where not."""
+RULE_CONTRAST = 20
+MOST_RULES = 0.3
+"""For each line height of text. Paper with more is squared, and is no table."""
 END_ROOM = 0.3
 """Added at each end of a line, as a share of its height above the baseline."""
+_RULE_LEVELS = np.linspace(1.7, -1.3, 14)[:, None]
 _INK_LEVELS = np.array([[0.08], [0.22], [0.36]])
 """Where ink is looked for, in shares of the height above the baseline."""
 
@@ -25,7 +29,8 @@ def mended(traces: list[Trace], page: Pixels) -> list[Trace]:
         return []
     slope = page_slope(traces)
     joined = _joined([_sloped(trace, slope) for trace in traces], slope)
-    return [_with_room(line) for line in _without_strays(_parted(joined, page, slope), slope)]
+    lines = _in_cells(_parted(joined, page, slope), page, slope)
+    return [_with_room(line) for line in _without_strays(lines, slope)]
 
 
 def _sloped(trace: Trace, slope: float) -> Trace:
@@ -132,14 +137,52 @@ def _inked_stretches(trace: Trace, page: Pixels) -> Array:
     """The ends, [stretches, 2, 2], of what lies between gaps that are as wide as a gutter."""
     step = trace.height / 20
     x, y = points = trace.points(int(trace.length / step) + 2)
-    places = (y - trace.above * _INK_LEVELS).astype(np.intp) * page.shape[1] + x.astype(np.intp)
-    tones = page.take(places, mode="clip").astype(np.int16)
+    tones = _tones(page, x, y - trace.above * _INK_LEVELS)
     # Along the line, ink comes and goes, while paper of any colour is even.
     changes = np.abs(tones[:, 1:] - tones[:, :-1]).max(axis=0)
     (inked,) = (changes > changes.max() // 4).nonzero()
     (gaps,) = (inked[1:] - inked[:-1] > NARROWEST_GUTTER * trace.height / step).nonzero()
     edges = [0, *(at for gap in gaps.tolist() for at in (inked[gap] + 1, inked[gap + 1])), -1]
     return points.T[edges].reshape(-1, 2, 2)
+
+
+def _tones(page: Pixels, x: Array, y: Array) -> NDArray[np.int16]:
+    places = y.astype(np.intp) * page.shape[1] + x.astype(np.intp)
+    return page.take(places, mode="clip").astype(np.int16)
+
+
+def _in_cells(traces: list[Trace], page: Pixels, slope: float) -> list[Trace]:
+    """The cells of a ruled table can be as close as words."""
+    rules = [_rules_across(trace, page, slope) for trace in traces]
+    if sum(map(len, rules)) > MOST_RULES * sum(trace.length / trace.height for trace in traces):
+        return traces
+    cells = []
+    for trace, columns in zip(traces, rules, strict=True):
+        left, right = trace.baseline[[0, -1], 0]
+        room = END_ROOM * trace.above
+        for column in columns:
+            if min(column - left, right - column) > 0.6 * trace.height:
+                cells.append(trace.part(left, column - room))
+                left = column + room
+        cells.append(trace.part(left, right))
+    return cells
+
+
+def _rules_across(trace: Trace, page: Pixels, slope: float) -> list[float]:
+    """The columns where a thin stroke runs on past the lines around, and no writing crosses it."""
+    step = max(trace.height / 32, 1)
+    x, y = trace.points(int(trace.length / step) + 9)
+    rise = trace.height * _RULE_LEVELS
+    tones = _tones(page, x + slope * rise, y - rise)
+    is_ridge = np.minimum(tones[:, :-6], tones[:, 6:]) - tones[:, 3:-3] > RULE_CONTRAST
+    is_rule = (is_ridge[:, :-2] | is_ridge[:, 1:-1] | is_ridge[:, 2:]).sum(axis=0) > 0.8 * len(rise)
+    columns = []
+    for at in np.flatnonzero(is_rule[1:] > is_rule[:-1]) + 6:
+        beside = x[at] + trace.height * np.linspace(0.1, 0.3, 6) * np.array([[[-1]], [[1]]])
+        sides = _tones(page, beside, y[at] - trace.above * _INK_LEVELS).reshape(2, -1)
+        if np.ptp(sides, axis=1).min() < 2 * RULE_CONTRAST:
+            columns.append(float(x[at]))
+    return columns
 
 
 def _without_strays(traces: list[Trace], slope: float) -> list[Trace]:

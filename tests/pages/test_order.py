@@ -86,5 +86,15 @@ def test_pieces_join_across_a_wide_space_but_not_across_a_gutter():
 @pytest.mark.parametrize(("rows", "parts"), [(8, 2), (3, 1)])
 def test_lines_traced_across_a_gutter_are_parted_but_a_river_is_left(rows, parts):
     page = np.tile(np.arange(900, dtype=np.uint8) % 4 // 2 * 255, (320, 1))
+    page[np.arange(320) % 24 // 6 == 1] = 255
     page[: 84 + 24 * rows, 400:414] = 255
     assert len(mended(column(0, 820, 100, 8), page)) == 8 * parts
+
+
+@pytest.mark.parametrize(("rules", "parts"), [([300], 2), (range(20, 800, 24), 1)])
+def test_a_rule_parts_the_cells_of_a_table_but_squared_paper_does_not(rules, parts):
+    page = np.full((200, 900), 255, np.uint8)
+    page[88:100, ::4] = 0
+    for at in rules:
+        page[88:100, at - 8 : at + 8], page[:, at] = 255, 120
+    assert len(mended([line(0, 820, 100)], page)) == parts

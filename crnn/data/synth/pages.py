@@ -41,7 +41,7 @@ class _Page(Sheet):
     def __init__(self, rng: Random, lines: Sequence[Sample]) -> None:
         super().__init__(rng, SIZE, SIZE)
         self._lines = lines
-        self._by_hand = rng.random() < 0.15
+        self._by_hand = rng.random() < 0.2
         self._line = self._any_line()
         self._side = int(direction_of([self._line.text]) == "rtl")
         self._body = lettering(rng, self._line, TYPE_SIZE, self._by_hand, rng.random() < 0.1)
@@ -123,16 +123,20 @@ class _Page(Sheet):
 
     def table(self, box: Box) -> None:
         rng, letters, (left, top, right, bottom) = self.rng, self._body, box
-        are_words = [rng.random() < 0.45 for _ in range(rng.randint(2, 6))]
-        shares = np.cumsum([0] + [rng.uniform(1.3, 3) if is_word else 1 for is_word in are_words])
+        are_words = [rng.random() < 0.45 for _ in range(rng.randint(2, 10 - 2 * self._by_hand))]
+        shares = np.cumsum([0] + [rng.uniform(1.5, 4) if is_word else 1 for is_word in are_words])
         edges = left + shares / shares[-1] * (right - left)
-        across, down = rng.random() < 0.5, rng.random() < 0.45
-        pitch, pad = max(self._pitch, 1.45 * TYPE_SIZE * across), TYPE_SIZE * (0.4 if down else 0.8)
+        across, down = rng.random() < 0.4, rng.random() < 0.6
+        pitch, pad = (
+            max(self._pitch, 1.45 * TYPE_SIZE * across),
+            TYPE_SIZE * (rng.uniform(0.2, 0.5) if down else 0.8),
+        )
+        filled = rng.choice((0.4, 0.85, 1))
         for row in np.arange(top, bottom - pitch, pitch):
             for start, end, is_word in zip(edges + pad, edges[1:] - pad, are_words, strict=False):
-                cell = self.fitting(letters, (end - start) * rng.uniform(0.3, 1))
+                cell = self.fitting(letters, (end - start) * min(rng.uniform(0.3, 1.5), 1))
                 cell = cell if is_word else [rng.choice(letters.figures)]
-                if rng.random() < 0.85 and cell and cell[0].shape[1] <= end - start:
+                if rng.random() < filled and cell and cell[0].shape[1] <= end - start:
                     baseline = row + pitch / 2 + 0.3 * TYPE_SIZE
                     self.write(letters, cell, (start, end), baseline, int(not is_word))
             if across:

@@ -51,6 +51,7 @@ def lettering(
         )
 
     space = 0.6 if line.face.monospaced or by_hand or spacing.tracking else 0.28
+    space *= rng.uniform(0.8, 2) if by_hand else 1
     inks = [inked(word) for word in words[:10]]
     return Lettering(
         inks,

@@ -76,12 +76,13 @@ class CropPools:
     def __getitem__(self, number: int) -> Pool:
         rng = Random(f"{self.seed}/{self.rank}/{number}")
         size = pool_size(self.batch_size)
+        weights = [math.sqrt(len(traces) + 1) for _, traces in self.real.pages]
         crops: list[tuple[Pixels, Maps]] = []
         while len(crops) < size:
             if rng.random() < self.composed_share:
                 page = TracedPage(*compose_page(rng, self.lines))
             else:
-                page = self.real[rng.randrange(len(self.real.pages))]
+                page = self.real[rng.choices(range(len(weights)), weights)[0]]
             # Little is learned from a page with one line, or none.
             count = CROPS_A_PAGE if len(page.traces) > 3 else CROPS_A_PAGE // 2
             crops += [random_crop(rng, page) for _ in range(count)]
