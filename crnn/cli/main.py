@@ -35,10 +35,11 @@ def _bytes_or_escapes() -> str:
     """An undecodable file name keeps its bytes, and any other lone surrogate is spelled out."""
 
     def handle(error: UnicodeError) -> tuple[str | bytes, int]:
+        assert isinstance(error, UnicodeEncodeError)
         try:
             return codecs.lookup_error("surrogateescape")(error)
-        except UnicodeEncodeError as unknown:
-            return codecs.backslashreplace_errors(unknown)
+        except UnicodeEncodeError:
+            return codecs.backslashreplace_errors(error)
 
     codecs.register_error("crnn", handle)
     return "crnn"
