@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from crnn.errors import CrnnError
     from crnn.loading import load
     from crnn.model.ctc import ctc_loss
+    from crnn.model.standalone import make_batch, make_network, save
     from crnn.results import Transcript
     from crnn.training.api import fit
 
@@ -26,6 +27,9 @@ __all__ = [
     "ctc_loss",
     "fit",
     "load",
+    "make_batch",
+    "make_network",
+    "save",
 ]
 
 _HOMES = {
@@ -37,6 +41,9 @@ _HOMES = {
     "ctc_loss": "crnn.model.ctc",
     "fit": "crnn.training.api",
     "load": "crnn.loading",
+    "make_batch": "crnn.model.standalone",
+    "make_network": "crnn.model.standalone",
+    "save": "crnn.model.standalone",
 }
 
 

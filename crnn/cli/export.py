@@ -8,8 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from crnn.cli.outputs import check_output
-from crnn.cli.progress import read_samples
+from crnn.cli.outputs import add_force_argument, outputs_from
 from crnn.errors import ALL_DONE, CrnnError, tell
 
 if TYPE_CHECKING:
@@ -32,11 +31,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default=[],
         help="labelled lines to calibrate and measure --int8 on (default: the run's own)",
     )
+    add_force_argument(parser)
 
 
 def run(args: argparse.Namespace) -> int:
     from crnn.bundled import find_model
-    from crnn.engines.export import checked_graph, write_onnx
+    from crnn.engines.export import checked_graph
     from crnn.engines.factory import load_weights
     from crnn.engines.torch import torch_engine
 
@@ -44,20 +44,22 @@ def run(args: argparse.Namespace) -> int:
         raise CrnnError(f"the output's name must end in .onnx, and {args.output} does not")
     if args.dataset and not args.int8:
         raise CrnnError("--dataset is only used with --int8")
-    check_output(args.output, args.dataset)
+    outputs = outputs_from(args)
+    outputs.check(args.output, "onnx")
     file = find_model(args.model)
     spec, weights = load_weights(file)
     model = checked_graph(spec, weights, torch_engine(spec, weights), args.output)
     if args.int8:
-        from crnn.engines.int8 import quantize
-        from crnn.reading.trial_lines import calibration_lines, trial_samples
+        from crnn.data.run_samples import samples_for
+        from crnn.engines.int8 import calibration_lines, quantize
 
-        samples, origin = trial_samples(args.dataset, file.parent, spec)
+        samples, origin = samples_for(args.dataset, file.parent, spec)
         quantized = quantize(model, spec, calibration_lines(samples, spec.geometry))
         before, after = (_cer(spec, each, samples, args.output) for each in (model, quantized))
         print(f"CER {before:.2%} in float32, {after:.2%} in int8, on {len(samples):,} {origin}")
         model = quantized
-    write_onnx(args.output, model)
+    with outputs.open(args.output, "onnx") as stream:
+        stream.write(model.SerializeToString())
     tell(f"wrote {args.output}")
     return ALL_DONE
 
@@ -65,15 +67,14 @@ def run(args: argparse.Namespace) -> int:
 def _cer(
     spec: "ModelSpec", model: "onnx.ModelProto", samples: "Sequence[Sample]", path: Path
 ) -> float:
+    from crnn.cli.progress import read_samples
     from crnn.decoding.options import DecoderOptions, make_decoder
     from crnn.engines.onnx_runtime import onnx_engine
-    from crnn.evaluation.counts import ErrorCounts
-    from crnn.evaluation.scoring import score
+    from crnn.evaluation.scoring import score_readings, total_errors
     from crnn.machine import thread_count
-    from crnn.reading.recognizer import Recognizer, best
+    from crnn.reading.recognizer import Recognizer
 
     decoder = make_decoder(spec, DecoderOptions())
     recognizer = Recognizer(spec, onnx_engine(spec, model, path), decoder, thread_count())
     read = read_samples(samples, recognizer.readings)
-    lines = (score(sample, best(readings), spec.text.apply) for sample, readings in read)
-    return sum((line.counts for line in lines if line.label), ErrorCounts()).cer
+    return total_errors(score_readings(read, spec.text.apply)).cer

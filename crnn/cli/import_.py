@@ -5,9 +5,10 @@ import os
 from pathlib import Path
 
 from crnn.alphabet import NAMED, Alphabet
+from crnn.cli.outputs import add_force_argument, outputs_from
 from crnn.errors import ALL_DONE, CrnnError, tell
 from crnn.lines import MAX_LINE_WIDTH
-from crnn.weights import WEIGHTS_FILE, write_weights
+from crnn.weights import WEIGHTS_FILE, encode_arrays
 
 EXAMPLE = "crnn import crnn.pth -o words.safetensors"
 
@@ -31,6 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     size = parser.add_mutually_exclusive_group()
     size.add_argument("--width", type=int, default=100, help="its --imgW (default: 100)")
     size.add_argument("--keep-ratio", action="store_true", help="keep each image's proportions")
+    add_force_argument(parser)
 
 
 def run(args: argparse.Namespace) -> int:
@@ -41,14 +43,15 @@ def run(args: argparse.Namespace) -> int:
         raise CrnnError(f"{output}: name a .safetensors file or a folder; `crnn export` makes ONNX")
     if output.suffix.lower() != ".safetensors":
         output /= WEIGHTS_FILE
-    if output.exists():
-        raise CrnnError(f"{output} exists already; choose another name")
+    outputs = outputs_from(args)
+    outputs.check(output, "weights")
     if not 8 <= args.width <= MAX_LINE_WIDTH:
         raise CrnnError(f"--width must be from 8 to {MAX_LINE_WIDTH:,}, not {args.width}")
     name = args.alphabet
-    alphabet = Alphabet.from_file(name) if os.path.isfile(name) else Alphabet(NAMED.get(name, name))
+    is_symbols = name not in NAMED and not os.path.isfile(name)
+    alphabet = Alphabet(name) if is_symbols else Alphabet.named_or_file(name)
     spec, weights = import_weights(args.source, alphabet, None if args.keep_ratio else args.width)
-    output.parent.mkdir(parents=True, exist_ok=True)
-    write_weights(output, spec, weights)
+    with outputs.open(output, "weights") as file:
+        file.write(encode_arrays(spec, weights))
     tell(f"wrote {output}")
     return ALL_DONE

@@ -17,6 +17,11 @@ from crnn.lines import Geometry, Line, prepare
 from crnn.spec import ModelSpec
 from crnn.text import TextRules, to_display
 
+LONG_LINE = "line too long"
+MAX_TRAINING_WIDTH = 32_000
+MAX_TRAINING_SYMBOLS = 2000
+"""The loss needs memory for frames times symbols: about 130 MB at these two."""
+
 _MEASURED_LINES = 200
 _SHARE_THAT_MUST_FIT = 0.99
 _MAX_STRETCH = 16.0
@@ -39,6 +44,12 @@ def to_example(
         line = prepare(image or sample.image.open(), spec.geometry)
     except ImageError as error:
         return Skipped(sample.id, BAD_IMAGE, str(error))
+    if line.width > MAX_TRAINING_WIDTH or len(text) > MAX_TRAINING_SYMBOLS:
+        cause = (
+            f"{line.width:,} pixels wide after scaling, with {len(text):,} symbols; training takes "
+            f"up to {MAX_TRAINING_WIDTH:,} and {MAX_TRAINING_SYMBOLS:,}. Cut it into shorter lines"
+        )
+        return skip(sample, LONG_LINE, cause)
     shown = to_display(text, spec.direction)
     needed, available = frames_needed(shown), spec.frames(line.width)
     if needed > available:

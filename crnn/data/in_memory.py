@@ -1,12 +1,13 @@
 """A dataset of `(image, text)` pairs that a Python program holds, such as a torch `Dataset`."""
 
+import os
 import threading
 from dataclasses import dataclass
 from typing import Any, Protocol
 
 from PIL import Image
 
-from crnn.data.sample import Sample
+from crnn.data.sample import ImageFile, ImageSource, Sample
 from crnn.errors import CrnnError
 from crnn.images import open_image
 
@@ -48,5 +49,9 @@ def read_pairs(pairs: Pairs, name: str) -> list[Sample]:
         pair, place = pairs[index], f"{name}[{index}]"
         if not (isinstance(pair, tuple | list) and len(pair) == 2 and isinstance(pair[1], str)):
             raise CrnnError(f"{place} is not a pair of an image and its text as a string")
-        samples.append(Sample(place, str(pair[1]), PairImage(pairs, index, pair[1], place)))
+        image, text = pair
+        source: ImageSource = PairImage(pairs, index, text, place)
+        if isinstance(image, str | os.PathLike):
+            source = ImageFile(os.path.abspath(image))
+        samples.append(Sample(place, str(text), source))
     return samples

@@ -12,6 +12,10 @@ from crnn.errors import CrnnError
 MAX_VALIDATION = 2000
 
 
+def held_out_count(samples: int, share: float) -> int:
+    return max(1, min(round(samples * share), MAX_VALIDATION))
+
+
 def split(
     samples: Sequence[Sample], share: float, seed: int, trained: Fingerprints | None = None
 ) -> tuple[Sequence[Sample], Sequence[Sample]]:
@@ -21,7 +25,7 @@ def split(
     """
     if not 0 < share < 1:
         raise CrnnError(f"the share held out for validation must be between 0 and 1, not {share}")
-    count = max(1, min(round(len(samples) * share), MAX_VALIDATION))
+    count = held_out_count(len(samples), share)
     rng = random.Random(seed)
     trained = trained if trained is not None and len(trained) else None
     if len(samples) > MAX_COMPARED_BY_CONTENT:

@@ -1,4 +1,4 @@
-"""Writes a model as ONNX, once it has been shown to compute what the network does."""
+"""A model as ONNX, once it has been shown to compute what the network does."""
 
 from pathlib import Path
 
@@ -9,17 +9,12 @@ from crnn.engines.batching import Engine
 from crnn.engines.onnx_graph import build_graph
 from crnn.engines.onnx_runtime import onnx_engine
 from crnn.errors import CrnnError
-from crnn.files import atomic_write
 from crnn.lines import stack
 from crnn.spec import ModelSpec
 from crnn.weights import Weights
 
 EXTRA_WIDTHS = ((0,), (45, 202, 7))
 """Trial batches, as columns beyond the narrowest line: one alone, and ragged ones together."""
-
-
-def export_onnx(path: Path, spec: ModelSpec, weights: Weights, reference: Engine) -> None:
-    write_onnx(path, checked_graph(spec, weights, reference, path))
 
 
 def checked_graph(
@@ -43,8 +38,3 @@ def checked_graph(
                     f"differ from the network's by {np.abs(ours - theirs).max():.3g}"
                 )
     return model
-
-
-def write_onnx(path: Path, model: onnx.ModelProto) -> None:
-    with atomic_write(path) as file:
-        file.write(model.SerializeToString())

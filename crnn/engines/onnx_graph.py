@@ -105,7 +105,7 @@ class Graph:
         padded = self.add("Add", widths, window.overhang(axis=1))
         return y, self.add("Div", padded, window.stride[1])
 
-    def folded(self, name: str) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+    def folded(self, name: str) -> tuple[NDArray[Any], NDArray[Any]]:
         """A convolution's kernel and bias, with its batch norm in them if it has one."""
         kernel = self.weights[f"{name}.conv.weight"]
         if (bias := self.weights.get(f"{name}.conv.bias")) is not None:

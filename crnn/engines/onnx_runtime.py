@@ -26,7 +26,7 @@ Session = Callable[[list[str], dict[str, NDArray[Any]]], list[NDArray[Any]]]
 def read_graph(path: Path) -> onnx.ModelProto:
     """A model file that may come from anyone: it can neither open other files nor run for ever."""
     try:
-        model = onnx.ModelProto.FromString(path.read_bytes())
+        model: onnx.ModelProto = onnx.ModelProto.FromString(path.read_bytes())
     except DecodeError as error:
         raise CrnnError(f"{path} is damaged or is not an ONNX model") from error
     for part in _parts(model):

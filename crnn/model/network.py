@@ -114,11 +114,12 @@ class RecurrentBlock(nn.Module):
                 y = self._recur(x.float(), frames)
         else:
             y = self._recur(x, frames)
-        y = self.projection(y)
-        return x + y if self.spec.residual else y
+        projected: Tensor = self.projection(y)
+        return x + projected if self.spec.residual else projected
 
     def _recur(self, x: Tensor, frames: Tensor | None) -> Tensor:
-        return self.lstm(x)[0] if frames is None else self._padded(x, frames)
+        y: Tensor = self.lstm(x)[0] if frames is None else self._padded(x, frames)
+        return y
 
     def _padded(self, x: Tensor, frames: Tensor) -> Tensor:
         """Packed sequences are several times slower on a CPU, so each line is laid out twice.

@@ -41,6 +41,7 @@ def fit(
     """
     options = {k: v for k, v in settings.items() if isinstance(v, str) and preset_names(k)}
     given = flattened(_plain({k: v for k, v in settings.items() if k not in options}))
+    given = {key: value for key, value in given.items() if value != {}}
     samples = {}
     for name, data in (("train", train), ("val", val)):
         if _is_paths(data):
@@ -115,6 +116,5 @@ def _composed(overrides: list[str]) -> Flat:
         GlobalHydra.instance().hydra = theirs
         version.VersionBase.instance().version_base = their_version
     choices = dict(composed.hydra.runtime.choices)
-    return values_of(
-        OmegaConf.masked_copy(composed, [k for k in composed if k != "hydra"]), choices
-    )
+    own = [str(key) for key in composed if key != "hydra"]
+    return values_of(OmegaConf.masked_copy(composed, own), choices)

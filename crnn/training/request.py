@@ -26,6 +26,11 @@ class Request(NamedTuple):
         """Whether the key was given: itself, by its group, or in a part of it."""
         return is_under(key, self.given) or any(name.startswith(f"{key}.") for name in self.given)
 
+    def over(self, stored: Flat) -> Flat:
+        """A run's stored settings, changed in what was given."""
+        kept = {key: value for key, value in stored.items() if not self.names(key)}
+        return kept | {key: value for key, value in self.values.items() if self.names(key)}
+
 
 def values_of(composed: DictConfig, choices: Mapping[str, Any]) -> Flat:
     """`choices` are the options that Hydra took from each group."""

@@ -21,8 +21,7 @@ def resumed_settings(
     `used` and `asked` are what the folder stored.
     """
     used, before = schema.from_flat(used).flat(), schema.from_flat(used | asked).flat()
-    kept = {key: value for key, value in before.items() if not request.names(key)}
-    now = schema.from_flat(kept | {k: v for k, v in request.values.items() if request.names(k)})
+    now = schema.from_flat(request.over(before))
     values = now.flat()
     changed = {key for key, value in values.items() if value != before.get(key)}
     open_again = [*schema.BY_MACHINE, *(BUDGET_KEYS if changed & {*BUDGET_KEYS} else ())]

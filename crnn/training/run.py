@@ -124,7 +124,7 @@ def _start(request: Request, folder: RunFolder, resume: bool) -> _Start:
     origin = Origin(train=request.train, val=request.val)
     has_checkpoint = resume and folder.checkpoint.is_file()
     # A run that never saved starts anew from a whole command, which may mend what was wrong.
-    is_whole = request.train or any(map(request.names, ("experiment", "dataset.train")))
+    is_whole = request.names("experiment")
     if not (resume and folder.config.is_file()) or (is_whole and not has_checkpoint):
         kind = task_named(request.values.get("task"))
         settings = kind.SETTINGS.from_flat(request.values)
@@ -133,8 +133,7 @@ def _start(request: Request, folder: RunFolder, resume: bool) -> _Start:
     used, asked = folder.read_settings()
     kind = task_named(used.get("task", "recognizer"))
     if not has_checkpoint:
-        given = {key: value for key, value in request.values.items() if request.names(key)}
-        settings = kind.SETTINGS.from_flat(used | asked | given)
+        settings = kind.SETTINGS.from_flat(request.over(used | asked))
         return _Start(kind, settings, settings, _with_offers(origin, settings, kind))
 
     from crnn.training.checkpoint import read_saved
@@ -166,9 +165,8 @@ def _prepare(start: _Start, folder: RunFolder, began: float) -> tuple[Task, Prog
     task = start.kind(start.settings, start.origin)
     if saved := start.saved:
         before, now = saved.state.dataset_size, task.data.epoch_size
-        # Format 1 held out other lines, and trained on those that were also given for validation.
-        was_split_differently = saved.latest.spec.version == 1 and task.data.has_twins
-        if before != now and not was_split_differently:
+        twins = task.data.twins if saved.latest.spec.version == 1 else 0  # It trained on them.
+        if not now <= before <= now + twins:
             raise CrnnError(
                 f"{folder.path} was trained on {before:,} samples and there are now {now:,}; "
                 f"start a new run from its weights with init={folder.path}"

@@ -82,8 +82,8 @@ class DataFacts:
     """Of the training samples."""
     doubt: str = ""
     """Why the validation score may mislead. Told beside it."""
-    has_twins: bool = False
-    """Some samples are versions of others, and were kept on one side."""
+    twins: int = 0
+    """By how much the epoch is smaller for leaving out the twins of validation samples."""
     validation_cost: float = 1.0
     """How many training samples cost as much as one validation sample. It spaces validations."""
 

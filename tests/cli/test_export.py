@@ -7,7 +7,7 @@ import pytest
 
 import crnn
 from crnn.cli.main import main
-from crnn.engines.export import export_onnx
+from crnn.engines.export import checked_graph
 from crnn.engines.int8 import quantize
 from crnn.engines.onnx_graph import build_graph
 from crnn.engines.onnx_runtime import onnx_engine
@@ -22,17 +22,29 @@ def test_the_exported_file_reads(painted, tmp_path):
     assert crnn.load(tmp_path / "a.onnx").read([paint("a b")])[0].text == "a b"
 
 
-def test_a_mismatch_is_an_error_and_writes_nothing(tmp_path):
+def test_a_mismatch_is_an_error(tmp_path):
     spec, weights = random_model()
     other = weights | {"head.weight": weights["head.weight"] * 1.05}
     with pytest.raises(crnn.CrnnError, match="differ from the network's"):
-        export_onnx(tmp_path / "a.onnx", spec, weights, torch_engine(spec, other))
-    assert not list(tmp_path.iterdir())
+        checked_graph(spec, weights, torch_engine(spec, other), tmp_path / "a.onnx")
+
+
+def test_only_an_earlier_export_is_replaced(painted, tmp_path, capsys):
+    def export(name, *more):
+        return main(["export", "--model", str(tmp_path), "-o", str(tmp_path / name), *more])
+
+    shutil.copy(painted, tmp_path)
+    assert export("a.onnx") == export("a.onnx") == 0
+    for name in ("model.onnx", "model-int8.onnx"):
+        shutil.copy(tmp_path / "a.onnx", tmp_path / name)
+        assert export(name) == 2
+        assert "--force" in capsys.readouterr().err
+    assert export("model.onnx", "--force") == 0
 
 
 @pytest.mark.parametrize("origin", ["lines of the dataset", "validation lines", "rendered lines"])
 def test_int8_reports_the_cer_before_and_after(painted, tmp_path, capsys, monkeypatch, origin):
-    monkeypatch.setattr("crnn.reading.trial_lines.RENDERED_LINES", 2)
+    monkeypatch.setattr("crnn.data.run_samples.RENDERED_LINES", 2)
     shutil.copy(painted, tmp_path)
     data = write_lines(tmp_path / "data", {"a.png": ("ab~", "abc"), "b.png": ("d", "d")})
     arguments = ["export", "--int8", "--model", str(tmp_path), "-o", str(tmp_path / "a.onnx")]

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.training.runs import QUICK, write_words
+from tests.training.runs import QUICK, train, write_words
 
 
 @pytest.fixture(scope="session")
@@ -15,3 +15,11 @@ def words(tmp_path_factory):
 @pytest.fixture(scope="session")
 def settings(words):
     return [*QUICK, f"dataset.train={words / 'train'}", f"dataset.val={words / 'val'}"]
+
+
+@pytest.fixture(scope="session")
+def run(settings, tmp_path_factory):
+    """A run that has learned to read the words."""
+    folder = tmp_path_factory.mktemp("runs") / "learned"
+    assert train("+experiment=lines", *settings, "epochs=80", f"out={folder}") == 0
+    return folder

@@ -1,18 +1,23 @@
 """Small datasets, and the training command as users call it."""
 
 import json
+import os
 import random
 import subprocess
 import sys
 import time
 from unittest import mock
 
+import yaml
 from PIL import Image, ImageDraw, ImageFont
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from crnn import train as command
 
 QUICK = ["batch_columns=512", "threads=1", "trainer.accelerator=cpu", "init=none"]
+TINY_CONVS = "[{channels:4,stride:[4,2]},{channels:8,stride:[4,2]}]"
+TINY = [f"model.network.convs={TINY_CONVS}", "model.network.recurrent=[{hidden:8}]"]
+ONE_STEP = [*TINY, "trainer.max_steps=1"]
 
 
 def write_words(folder, count, symbols="0123", seed=0):
@@ -37,11 +42,12 @@ def train(*settings):
     return 0
 
 
-def start(*settings, launcher=()):
+def start(*settings, launcher=(), variables=None):
     """Runs in a process group of its own."""
     arguments = [sys.executable, *launcher, "-m", "crnn.train", *map(str, settings)]
-    pipe = subprocess.PIPE
-    return subprocess.Popen(arguments, stdout=pipe, stderr=pipe, text=True, start_new_session=True)
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    environment = os.environ | (variables or {})
+    return subprocess.Popen(arguments, env=environment, start_new_session=True, **pipes)
 
 
 def wait_for(path, process, seconds=120):
@@ -54,6 +60,10 @@ def wait_for(path, process, seconds=120):
 
 def summary(run):
     return json.loads((run / "summary.json").read_text())
+
+
+def stored_settings(run):
+    return yaml.safe_load((run / "config.yaml").read_text("utf-8"))
 
 
 def events(run):

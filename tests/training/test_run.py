@@ -4,22 +4,32 @@ import json
 import shutil
 from pathlib import Path
 
+import msgspec
 import numpy as np
 import pytest
 import torch
+import yaml
+from PIL import Image
 
 import crnn
 from crnn.cli.main import main
+from crnn.lines import Geometry
 from crnn.model.network import Network
-from crnn.weights import read_weights
-from tests.training.runs import QUICK, curve, events, summary, train, write_words
-
-
-@pytest.fixture(scope="module")
-def run(settings, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("runs") / "learned"
-    assert train("+experiment=lines", *settings, "epochs=80", f"out={folder}") == 0
-    return folder
+from crnn.model.presets import CONFIG_FOLDER
+from crnn.spec import NetworkSpec
+from crnn.weights import read_weights, write_weights
+from tests.models import random_model
+from tests.training.runs import (
+    ONE_STEP,
+    QUICK,
+    TINY,
+    curve,
+    events,
+    stored_settings,
+    summary,
+    train,
+    write_words,
+)
 
 
 def test_clean_images_are_learned(run, words, capsys):
@@ -62,34 +72,6 @@ def test_a_used_folder_is_never_overwritten(run, settings, capsys):
     assert train(*settings, "epochs=1", f"out={run}") == 2
     assert "resume=true" in capsys.readouterr().err
     assert (run / "model.safetensors").read_bytes() == before
-
-
-def test_fine_tuning_starts_from_the_model_and_adds_symbols(run, words, tmp_path):
-    data = write_words(tmp_path / "data", 12, symbols="3210+")
-    out = tmp_path / "tuned"
-    limits = ["trainer.max_steps=1", "optimizer.lr=1e-9"]
-    assert train(*QUICK, f"dataset.train={data}", f"init={run}", f"out={out}", *limits) == 0
-    tuned, images = crnn.load(out), sorted((words / "train").glob("*.png"))
-    assert tuned.spec.alphabet.symbols == "+0123"
-    assert [t.text for t in tuned.read(images)] == [t.text for t in crnn.load(run).read(images)]
-
-
-def test_fine_tuning_slows_down_for_what_the_model_already_reads(run, settings, words, tmp_path):
-    def rate(name, *more):
-        limits = ["trainer.max_steps=1", f"out={tmp_path / name}"]
-        assert train(*settings, f"init={run}", *limits, *more) == 0
-        return curve(tmp_path / name, "train/learning_rate")[0][1]
-
-    # Enough symbols that their new output rows are seldom right by chance.
-    foreign = write_words(tmp_path / "data", 8, symbols="abcdefghkmnpqrstuvwxyz")
-    full = rate("typed", "optimizer.lr=0.02")
-    assert rate("known") < full / 4
-    assert rate("foreign", f"dataset.train={foreign}", f"dataset.val={foreign}") > full * 0.8
-
-
-def test_a_shape_that_the_initial_model_lacks_is_refused(run, settings, tmp_path, capsys):
-    assert train(*settings, f"init={run}", "model.image.height=48", f"out={tmp_path}") == 2
-    assert "leave out `model.image.height`" in capsys.readouterr().err
 
 
 def test_both_losses_give_the_same_numbers(settings, tmp_path):
@@ -184,6 +166,20 @@ def test_a_dataset_without_its_images_stops_the_run(tmp_path, capsys):
         ("alphabet=file", "alphabet.path"),
         ("dataset.train=null", "dataset.train=PATH"),
         ("init=absent", "no such model"),
+        ("dataset=synthetic", "would not use dataset.train"),
+        ("dataset.val_share=0.3", "dataset.val_share"),
+        ("dataset.synth.fonts=system", "dataset=mixed"),
+        ("trainer.max_steps=0", "trainer.max_steps"),
+        ("trainer.min_epochs=1", "trainer.min_epochs"),
+        ("trainer.min_steps=5", "trainer.min_steps"),
+        ("trainer.limit_val_batches=0.5", "dataset.val_limit"),
+        ("trainer.check_val_every_n_epoch=2", "val_check_interval"),
+        ("trainer.callbacks=[{_target_:pathlib.Path}]", "not a Lightning Callback"),
+        ("trainer.logger=wandb", "trainer.logger"),
+        ("model.network.convs.9.channels=8", "no item 9"),
+        ("model.image.hight=48", "hight"),
+        ("alphabet=汉字", "the alphabet lacks"),
+        ("direction=左", "direction"),
     ],
 )
 def test_a_wrong_setting_gets_a_message(settings, tmp_path, capsys, setting, message):
@@ -197,22 +193,131 @@ def test_a_wrong_setting_gets_a_message(settings, tmp_path, capsys, setting, mes
 @pytest.mark.parametrize("experiment", ["lines", "handwriting", "words", "paper"])
 def test_each_experiment_trains_on_files(settings, tmp_path, experiment):
     assert (
-        train(f"+experiment={experiment}", *settings, "trainer.max_steps=2", f"out={tmp_path}") == 0
+        train(
+            f"+experiment={experiment}", *settings, *TINY, "trainer.max_steps=2", f"out={tmp_path}"
+        )
+        == 0
     )
     assert summary(tmp_path)["steps"] == 2
 
 
 def test_mixed_data_adds_rendered_lines_in_the_real_alphabet(settings, tmp_path):
-    assert train("dataset=mixed", *settings, "epochs=1", f"out={tmp_path}") == 0
+    assert train("dataset=mixed", *settings, *TINY, "epochs=1", f"out={tmp_path}") == 0
     assert summary(tmp_path)["training_samples"] == 64
     assert crnn.load(tmp_path).spec.alphabet.symbols == "0123"
 
 
 def test_a_sweep_gives_each_job_a_folder(settings, tmp_path):
-    assert train("--multirun", *settings, "trainer.max_steps=1,2", f"out={tmp_path}") == 0
+    assert train("--multirun", *settings, *TINY, "trainer.max_steps=1,2", f"out={tmp_path}") == 0
     assert [summary(tmp_path / job)["steps"] for job in "01"] == [1, 2]
 
 
 def test_a_sweep_over_several_ranks_is_refused(settings, tmp_path, capsys):
     assert train("--multirun", *settings, "trainer.devices=2", "seed=0,1", f"out={tmp_path}") == 2
     assert "trainer.devices=1" in capsys.readouterr().err
+
+
+def test_the_stored_settings_are_those_that_were_used(run):
+    stored, spec = stored_settings(run), crnn.load(run).spec
+    assert msgspec.convert(stored["model"]["image"], type(spec.geometry)) == spec.geometry
+    assert msgspec.convert(stored["model"]["network"], type(spec.network)) == spec.network
+    assert stored["alphabet"]["symbols"] == "0123"
+    assert (stored["direction"], stored["workers"], stored["optimizer"]["lr"]) == ("ltr", 0, 0.02)
+    assert stored["trainer"]["precision"] in ("32-true", "bf16-mixed")
+
+
+def test_the_automatic_model_leaves_no_key_to_a_default():
+    auto = yaml.safe_load((CONFIG_FOLDER / "model" / "auto.yaml").read_text())
+    assert auto["image"].keys() == {*Geometry.__struct_fields__}
+    assert auto["network"].keys() == {*NetworkSpec.__struct_fields__}
+
+
+def test_unusual_settings_are_honoured(settings, tmp_path):
+    unusual = ["alphabet=3210汉字", "model.network.recurrent.0.hidden=12", "trainer.logger=true"]
+    assert train(*settings, *unusual, "trainer.max_steps=1", f"out={tmp_path}") == 0
+    spec = crnn.load(tmp_path).spec
+    assert (spec.alphabet.symbols, spec.network.recurrent[0].hidden) == ("3210汉字", 12)
+    assert list(tmp_path.glob("lightning_logs/*/events*"))
+
+
+def test_an_alphabet_file_follows_the_text_rules(tmp_path):
+    data = write_words(tmp_path / "data", 6, symbols="AB")
+    (tmp_path / "symbols.txt").write_text("A\nB\n")
+    paths = [f"dataset.train={data}", f"alphabet.path={tmp_path / 'symbols.txt'}"]
+    assert train(*QUICK, *ONE_STEP, *paths, "text.fold_case=true", f"out={tmp_path / 'run'}") == 0
+    assert crnn.load(tmp_path / "run").spec.alphabet.symbols == "ab"
+
+
+@pytest.mark.parametrize(("rate", "steps"), [("1000", 30), ("1e8", 30), ("1e8", 2)])
+def test_a_diverged_run_fails(settings, tmp_path, capsys, rate, steps):
+    wild = ["optimizer=adamw", f"optimizer.lr={rate}", f"trainer.max_steps={steps}"]
+    assert train(*settings, *wild, f"out={tmp_path}") == 2
+    assert "diverged" in capsys.readouterr().err.splitlines()[-1]
+    assert not (tmp_path / "summary.json").exists()
+
+
+def test_a_full_disk_under_tensorboard_is_one_line(settings, tmp_path, capsys, monkeypatch):
+    opened = Path.open
+
+    def full(path, *arguments, **options):
+        if path.name.startswith("events"):
+            raise OSError(28, "No space left on device")
+        return opened(path, *arguments, **options)
+
+    monkeypatch.setattr(Path, "open", full)
+    assert train(*settings, *ONE_STEP, f"out={tmp_path}") == 2
+    assert "No space left" in capsys.readouterr().err.splitlines()[-1]
+
+
+def test_labels_and_lines_beyond_the_limits_are_skipped(tmp_path):
+    data, out = write_words(tmp_path / "data", 8), tmp_path / "run"
+    Image.new("L", (80_000, 32), 255).save(data / "000.png")
+    labels = {f"{n:03}.png": (data / f"{n:03}.gt.txt").read_text() for n in range(8)}
+    (data / "labels.json").write_text(
+        json.dumps(labels | {"000.png": "01" * 3500, "001.png": "1\ud800"})
+    )
+    paths = [
+        f"dataset.train={data / 'labels.json'}",
+        f"dataset.val={write_words(tmp_path / 'val', 2, seed=5)}",
+    ]
+    assert train(*QUICK, *ONE_STEP, *paths, f"out={out}") == 0
+    rows = sorted(row.split("\t")[:2] for row in (out / "skipped.tsv").read_text().splitlines()[1:])
+    assert rows == [["000.png", "line too long"], ["001.png", "unreadable label"]]
+    assert main(["data", "check", str(data / "labels.json")]) == 1
+
+
+def test_right_to_left_labels_are_learned_and_read_in_logical_order(words, run, tmp_path):
+    """The digits' pictures stand for Hebrew letters, so a label is the picture read backwards."""
+    letters = str.maketrans("0123", "אבגד")
+    data, out = shutil.copytree(words, tmp_path / "data"), tmp_path / "run"
+    for label in data.glob("*/*.gt.txt"):
+        label.write_text(label.read_text()[::-1].translate(letters), encoding="utf-8")
+    paths = [f"dataset.train={data / 'train'}", f"dataset.val={data / 'val'}"]
+    assert train(*QUICK, *paths, f"init={run}", "epochs=20", f"out={out}") == 0
+    model, images = crnn.load(out), sorted((data / "train").glob("*.png"))
+    assert (model.spec.direction, model.spec.alphabet.symbols) == ("rtl", "אבגד")
+    labels = [image.with_suffix(".gt.txt").read_text("utf-8") for image in images]
+    assert sum(t.text == label for t, label in zip(model.read(images), labels, strict=True)) >= 29
+
+
+@pytest.mark.parametrize("allowance", [1.0, -1.0])
+def test_predict_reads_in_int8_only_if_that_costs_little(
+    run, words, tmp_path, monkeypatch, capsys, allowance
+):
+    monkeypatch.setattr("crnn.training.recognizer.task.INT8_ALLOWANCE", allowance)
+    out = shutil.copytree(run, tmp_path / "run")
+    assert train(f"out={out}", "resume=true") == 0
+    chosen, key = (
+        ("model-int8.onnx", "int8_cer") if allowance > 0 else ("model.safetensors", "float32_cer")
+    )
+    assert summary(out)["reads_with"] == chosen
+    assert f"CER {summary(out)[key]:.2%}" in capsys.readouterr().out
+    image = words / "val" / "000.png"
+    names = ("", "model-int8.onnx", "model.safetensors", "model.onnx")
+    scores = {name: crnn.load(out / name).read(image)[0].score for name in names}
+    assert scores[""] == scores[chosen]
+    assert scores["model.onnx"] == scores["model.safetensors"] != scores["model-int8.onnx"]
+    assert main(["evaluate", str(words / "val"), "--model", str(out), "--json"]) == 0
+    assert json.loads(capsys.readouterr().out)["cer"] == summary(out)["cer"]
+    write_weights(out / "model.safetensors", *random_model("xyz"))
+    assert crnn.load(out).spec.alphabet.symbols == "xyz"

@@ -6,9 +6,11 @@ from collections.abc import Callable, Iterator
 import torch
 
 from crnn.errors import CrnnError
+from crnn.machine import has_gpu
 from crnn.model.ctc import devices
 from crnn.model.ctc.cpu import SIMD_LEVELS
 from crnn.model.ctc.known_answer import check_known_answer
+from crnn.model.devices import device_fault
 
 
 def checks() -> Iterator[tuple[str, Callable[[], str]]]:
@@ -17,6 +19,7 @@ def checks() -> Iterator[tuple[str, Callable[[], str]]]:
     yield "CUDA", _cuda
     yield "NVRTC", _nvrtc
     gpus = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
+    gpus = [name for name in gpus if not device_fault(torch.device(name))]
     for name in ["cpu", *gpus, *(["mps"] if torch.backends.mps.is_available() else [])]:
         yield f"loss on {name}", functools.partial(_loss_on, torch.device(name))
 
@@ -24,8 +27,10 @@ def checks() -> Iterator[tuple[str, Callable[[], str]]]:
 def _cuda() -> str:
     if torch.version.cuda is None:
         return "not in this build of torch; for an NVIDIA GPU, install a CUDA build"
-    if not torch.cuda.is_available():
+    if not (torch.cuda.device_count() or has_gpu()):
         return f"{torch.version.cuda}, no GPU found; if there is one, see that `nvidia-smi` works"
+    if fault := device_fault(torch.device("cuda")):
+        raise CrnnError(f"there is a GPU, but torch with CUDA {torch.version.cuda} fails: {fault}")
     names = map(torch.cuda.get_device_name, range(torch.cuda.device_count()))
     return f"{torch.version.cuda}, {', '.join(names)}"
 
@@ -39,7 +44,7 @@ def _nvrtc() -> str:
         if torch.version.cuda is None or not torch.cuda.is_available():
             return "absent, and not needed without an NVIDIA GPU"
         raise CrnnError(
-            f"{error}. Run `pip install cuda-bindings`, or train with loss=torch"
+            f"{error}. Run `pip install cuda-bindings`; until then, runs use torch's slower loss"
         ) from error
 
 

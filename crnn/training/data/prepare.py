@@ -12,7 +12,7 @@ from crnn.data.examples import some_of
 from crnn.data.overlap import twins
 from crnn.data.sample import Sample, Skipped
 from crnn.data.skipped import require_most_usable
-from crnn.data.split import split
+from crnn.data.split import held_out_count, split
 from crnn.data.views import without
 from crnn.errors import CrnnError
 from crnn.text import TextRules
@@ -37,7 +37,8 @@ class RealLines:
     """In the labels that were given for training, after the text rules."""
     skipped: list[Skipped]
     notes: list[str]
-    has_twins: bool
+    moved: int
+    """Samples that are not trained on only because they are twins of validation lines."""
 
 
 def read_lines(
@@ -74,9 +75,9 @@ def read_lines(
         )
     if data.val or origin.val:
         val, _ = read(data.val, origin.val, is_training=False)
-    has_twins = not val
+    moved = 0
     if train and val and (shared := twins(train, val)):
-        has_twins = True
+        moved = len(shared)
         if len(shared) < len(train):
             notes.append(f"leaving out {len(shared):,} training samples that are validation lines")
             train = without(train, shared)
@@ -88,13 +89,15 @@ def read_lines(
             )
     if train and not val:
         # Not the run's seed: runs that differ only in it are scored on the same lines.
+        wanted = held_out_count(len(train), data.val_share)
         train, val = split(train, data.val_share, 0, origin.trained)
+        moved = moved or max(len(val) - wanted, 0)
     if len(val) > data.val_limit:
         notes.append(
             f"validating on {data.val_limit:,} of {len(val):,} samples (dataset.val_limit)"
         )
         val = some_of(val, data.val_limit)
-    return RealLines(train, val, symbols, skipped, notes, has_twins)
+    return RealLines(train, val, symbols, skipped, notes, moved)
 
 
 def try_images(cache: Cache, threads: int) -> list[Skipped]:

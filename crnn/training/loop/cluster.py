@@ -5,8 +5,10 @@ from typing import NamedTuple
 
 from crnn.machine import core_count
 
-_RANK_VARIABLES = ("RANK", "LOCAL_RANK", "NODE_RANK", "SLURM_PROCID")
-_RANK_VARIABLES += ("OMPI_COMM_WORLD_RANK", "PMI_RANK", "JSM_NAMESPACE_RANK")
+_RANK_VARIABLES = (
+    *("RANK", "LOCAL_RANK", "NODE_RANK", "SLURM_PROCID"),
+    *("OMPI_COMM_WORLD_RANK", "PMI_RANK", "JSM_NAMESPACE_RANK"),
+)
 
 
 class SlurmStep(NamedTuple):

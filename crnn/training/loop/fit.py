@@ -6,7 +6,7 @@ import signal
 import threading
 import warnings
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 import torch
@@ -29,8 +29,6 @@ from crnn.training.report.console import Console
 from crnn.training.report.tensorboard import TensorBoard
 from crnn.training.run_folder import RunFolder
 from crnn.training.task import Machine, Task
-
-_RESUME = "the run continues from its last save with resume=true"
 
 
 class Loop:
@@ -76,8 +74,9 @@ class Loop:
         module = self._module
         checkpoint = self._folder.checkpoint if module.progress.state.step else None
         with ExitStack() as stack:
-            for part in (module, *self._reports):
-                stack.enter_context(closing(part))
+            stack.callback(module.close)
+            for report in self._reports:
+                stack.callback(report.close)
             stack.enter_context(_faults_explained(self.machine.ranks))
             for logger in self._trainer.loggers:
                 logger.log_hyperparams(self.settings.flat())
@@ -92,12 +91,11 @@ def _faults_explained(ranks: int) -> Iterator[None]:
         raise CrnnError(f"trainer: {error}") from error
     except torch.OutOfMemoryError as error:
         raise CrnnError("the GPU is out of memory; make the batches smaller") from error
-    except RuntimeError as error:  # torch gives neither of these a type of its own.
-        if str(error).startswith("DataLoader worker"):
-            cause = "a loader worker was killed, perhaps for lack of memory (see workers=N)"
-            raise CrnnError(f"{cause}; {_RESUME}") from error
+    except RuntimeError as error:  # Gloo has no type of its own for a peer that is gone.
         if ranks > 1 and (isinstance(error, dist.DistError) or "gloo" in str(error).lower()):
-            raise CrnnError(f"another process of this run has ended; {_RESUME}") from error
+            raise CrnnError(
+                "another process of this run has ended; resume=true continues from the last save"
+            ) from error
         raise
     except SystemExit as exit:
         if isinstance(exit.__context__, KeyboardInterrupt):  # Lightning exits on a second Ctrl-C.
@@ -117,9 +115,10 @@ def borrowed_process() -> Iterator[None]:
             logger = logging.getLogger(name)
             stack.callback(logger.setLevel, logger.level)
             logger.setLevel(logging.WARNING)
-        gpus = range(torch.cuda.device_count()) if torch.cuda.is_initialized() else []
+        uses_cuda = torch.cuda.is_initialized()  # type: ignore[no-untyped-call]
+        gpus = range(torch.cuda.device_count()) if uses_cuda else []
         stack.enter_context(torch.random.fork_rng(gpus))
-        stack.enter_context(torch.enable_grad())  # type: ignore[no-untyped-call]
+        stack.enter_context(torch.enable_grad())
         stack.callback(torch.set_num_threads, torch.get_num_threads())
         stack.callback(setattr, torch.backends.cudnn, "benchmark", torch.backends.cudnn.benchmark)
         warns = torch.is_deterministic_algorithms_warn_only_enabled()

@@ -51,7 +51,7 @@ class Muon(torch.optim.AdamW):
         matrices.sort(key=torch.numel, reverse=True)  # Dealt out in turn, they then share evenly.
         chosen = set(matrices)
         rest = [parameter for parameter in network.parameters() if parameter not in chosen]
-        groups = [{"params": matrices}, {"params": rest}]
+        groups: list[dict[str, Any]] = [{"params": matrices}, {"params": rest}]
         super().__init__(groups, betas=BETAS, foreach=True)
         for matrix in matrices:  # AdamW expects a step in every state that it loads.
             self.state[matrix] = {"step": torch.zeros(()), "momentum": torch.zeros_like(matrix)}

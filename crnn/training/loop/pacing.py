@@ -29,7 +29,8 @@ class Pacer(Callback):
         if threading.current_thread() is threading.main_thread():
             for number in (signal.SIGINT, signal.SIGTERM):
                 signal.signal(number, self._on_signal)
-        self._validates_by_itself = "val_check_interval" not in self._module.settings.trainer
+        interval = self._module.settings.trainer.get("val_check_interval")
+        self._validates_by_itself = interval is None or isinstance(interval, float)
         self._progress.start(self._module.ranks.from_first(self._progress.clock()))
         self._saved_at = self._progress.state.seconds
 

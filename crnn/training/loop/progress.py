@@ -80,6 +80,7 @@ class Progress:
         self._task, self._threads = task, threads
         self.budget = Budget.of(task.settings)
         self.state = saved.state if saved else State(dataset_size=task.data.epoch_size)
+        self._update(dataset_size=task.data.epoch_size)
         self._zero = began - self.state.seconds
         self.initial = saved.initial if saved else task.initial
         self.best: Assessment | None = None

@@ -6,10 +6,11 @@ import os
 import signal
 import threading
 from collections.abc import Generator, Iterator
-from dataclasses import dataclass
-from typing import Any, NamedTuple, cast
+from contextlib import suppress
+from multiprocessing.connection import Connection
+from typing import NamedTuple
 
-from torch.utils.data import DataLoader
+import torch
 
 from crnn.data.sample import Skipped
 from crnn.data.skipped import require_most_usable
@@ -33,7 +34,8 @@ class Stream:
         self.skipped: dict[str, Skipped] = {}
         self._pools = pools
         self._tolerated = min(SKIPPED_BEFORE_JUDGING, epoch_size / 2)
-        self._workers = workers
+        own = (pools[number] for number in itertools.count(start.pool))
+        self._source = _from_workers(pools, start.pool, workers) if workers else own
         self._steps = self._generate(start)
 
     def __iter__(self) -> Iterator[Step]:
@@ -41,22 +43,11 @@ class Stream:
 
     def close(self) -> None:
         """Ends the workers."""
-        self._steps.close()
+        self._source.close()
 
     def _generate(self, start: Position) -> Generator[Step, None, None]:
-        loader: DataLoader[Pool] = DataLoader(
-            cast(Any, _PoolOrFault(self._pools)),
-            batch_size=None,
-            sampler=itertools.count(start.pool),
-            num_workers=self._workers,
-            collate_fn=_unchanged,
-            worker_init_fn=_serve_the_trainer,
-        )
         usable = 0
-        for number, pool in enumerate(loader, start.pool):
-            if isinstance(pool, str):
-                raise CrnnError(pool)
-            batches, skipped = pool
+        for number, (batches, skipped) in enumerate(self._source, start.pool):
             usable += sum(batch.samples for batch in batches)
             self.skipped.update((row.id, row) for row in skipped)
             if len(self.skipped) > self._tolerated:
@@ -68,28 +59,50 @@ class Stream:
                 yield Step(batches[index], following, epochs)
 
 
-@dataclass(frozen=True)
-class _PoolOrFault:
-    """The loader would put a worker's whole traceback into the message."""
+def _from_workers(pools: Pools, first: int, count: int) -> Generator[Pool, None, None]:
+    """Each worker has a pipe of its own, which closes if it dies.
 
-    pools: Pools
+    torch's `DataLoader` can wait for ever on a worker that was killed while it sent a pool.
+    """
+    pipes, workers = [], []
+    try:
+        for number in range(first, first + count):
+            ours, theirs = multiprocessing.Pipe(duplex=False)
+            arguments = pools, number, count, theirs
+            worker = multiprocessing.Process(target=_serve, args=arguments, daemon=True)
+            worker.start()
+            theirs.close()
+            pipes.append(ours)
+            workers.append(worker)
+        for pipe in itertools.cycle(pipes):
+            try:
+                pool = pipe.recv()
+            except (EOFError, OSError):
+                raise CrnnError(
+                    "a loader worker was killed or failed, perhaps for lack of memory; "
+                    "resume=true continues from the last save, and workers=0 does without them"
+                ) from None
+            if isinstance(pool, CrnnError):
+                raise pool
+            yield pool
+    finally:
+        for worker in workers:
+            worker.kill()
+            worker.join()
 
-    def __getitem__(self, number: int) -> Pool | str:
-        try:
-            return self.pools[number]
-        except CrnnError as error:
-            return str(error)
 
-
-def _unchanged(pool: Any) -> Any:
-    return pool
-
-
-def _serve_the_trainer(worker: int) -> None:
+def _serve(pools: Pools, first: int, stride: int, pipe: Connection) -> None:
     # A signal to the whole group must not take the batches away before the run is saved.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
     threading.Thread(target=_end_with_parent, daemon=True).start()
+    torch.set_num_threads(1)
+    with suppress(BrokenPipeError):
+        try:
+            for number in itertools.count(first, stride):
+                pipe.send(pools[number])
+        except CrnnError as error:
+            pipe.send(CrnnError(str(error)))
 
 
 def _end_with_parent() -> None:

@@ -8,11 +8,16 @@ from typing import Any, NamedTuple
 
 import torch
 from hydra.utils import get_class
+from lightning.fabric.plugins.environments.cluster_environment import ClusterEnvironment
+from lightning.fabric.plugins.environments.lightning import LightningEnvironment
+from lightning.fabric.plugins.environments.lsf import LSFEnvironment
+from lightning.fabric.plugins.environments.mpi import MPIEnvironment
+from lightning.fabric.plugins.environments.slurm import SLURMEnvironment
+from lightning.fabric.plugins.environments.torchelastic import TorchElasticEnvironment
 from lightning.fabric.utilities.exceptions import MisconfigurationException
 from lightning.pytorch import Callback, Trainer
 from lightning.pytorch.callbacks import Checkpoint
 from lightning.pytorch.loggers import Logger
-from lightning.pytorch.plugins import environments
 from lightning.pytorch.plugins.io import TorchCheckpointIO
 from lightning.pytorch.strategies import DDPStrategy
 
@@ -43,7 +48,7 @@ class Placement(NamedTuple):
     arguments: dict[str, Any]
     """The `trainer.*` settings, with none left to resolve."""
     device: torch.device
-    environment: environments.ClusterEnvironment
+    environment: ClusterEnvironment
     rank: int
     ranks: int
     ranks_on_node: int
@@ -71,10 +76,10 @@ def place(settings: dict[str, Any]) -> Placement:
     precision = probe.precision if "precision" in asked else best_precision(device)
     if precision not in DTYPES:
         raise CrnnError(f"trainer.precision must be auto or one of {', '.join(DTYPES)}")
-    strategies = ("auto", "ddp")
-    if settings.get("strategy", "auto") not in strategies:
+    if settings.get("strategy", "auto") not in ("auto", "ddp"):
         raise CrnnError("trainer.strategy must be ddp, which is the default for several devices")
-    count = settings["devices"] if isinstance(asked.get("devices"), list) else probe.num_devices
+    names_them = isinstance(asked.get("devices"), list) or "," in str(asked.get("devices"))
+    count = asked["devices"] if names_them else probe.num_devices
     resolved = {"accelerator": device.type, "devices": count, "precision": precision}
     rank = environment.node_rank() * probe.num_devices + local_rank if ranks > 1 else 0
     return Placement(settings | resolved, device, environment, rank, ranks, probe.num_devices)
@@ -85,7 +90,7 @@ def _probe(arguments: dict[str, Any]) -> Trainer:
     return _trainer(**arguments, **_BARE, plugins=[_Alone()])
 
 
-class _Alone(environments.LightningEnvironment):
+class _Alone(LightningEnvironment):
     def local_rank(self) -> int:
         return 0
 
@@ -93,12 +98,12 @@ class _Alone(environments.LightningEnvironment):
         return 0
 
 
-def _environment(devices: int, nodes: int) -> environments.ClusterEnvironment:
+def _environment(devices: int, nodes: int) -> ClusterEnvironment:
     """Lightning's own detection starts MPI, and takes a batch script for one task of many."""
     if devices * nodes == 1:
         return _Alone()
-    if environments.TorchElasticEnvironment.detect():
-        return environments.TorchElasticEnvironment()
+    if TorchElasticEnvironment.detect():
+        return TorchElasticEnvironment()
     if step := slurm_step():
         if step.tasks not in (nodes, devices * nodes):
             raise CrnnError(
@@ -106,17 +111,17 @@ def _environment(devices: int, nodes: int) -> environments.ClusterEnvironment:
                 f"trainer.devices={devices}; start one for each device, or one for each node"
             )
         return _Srun(step, step.tasks == devices * nodes)
-    if environments.LSFEnvironment.detect():
-        return environments.LSFEnvironment()
+    if LSFEnvironment.detect():
+        return LSFEnvironment()
     if is_under_mpirun():
         try:
-            return environments.MPIEnvironment()
+            return MPIEnvironment()
         except (ImportError, RuntimeError) as error:
             raise CrnnError(f"mpirun needs a working mpi4py: {error}") from error
-    return environments.LightningEnvironment()
+    return LightningEnvironment()
 
 
-class _Srun(environments.LightningEnvironment):
+class _Srun(LightningEnvironment):
     """A task for each device; or one for each node, which starts its other devices' itself."""
 
     def __init__(self, step: SlurmStep, has_task_a_device: bool) -> None:
@@ -130,7 +135,7 @@ class _Srun(environments.LightningEnvironment):
     @property
     def main_address(self) -> str:
         nodes = os.getenv("SLURM_STEP_NODELIST") or os.getenv("SLURM_NODELIST", "127.0.0.1")
-        first = environments.SLURMEnvironment.resolve_root_node_address(nodes)
+        first = SLURMEnvironment.resolve_root_node_address(nodes)
         return os.getenv("MASTER_ADDR", first)
 
     @property

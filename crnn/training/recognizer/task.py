@@ -12,7 +12,6 @@ from msgspec.structs import replace
 
 from crnn.alphabet import Alphabet
 from crnn.data.overlap import count_among, fingerprints
-from crnn.data.sample import Sample
 from crnn.data.synth.dataset import SyntheticDataset
 from crnn.decoding.options import make_decoder
 from crnn.engines.batching import BATCH_SIZE
@@ -85,6 +84,9 @@ class RecognizerTask(Task):
         self._known = plan.initial.model.spec.alphabet if plan.initial else None
         self.initial = plan.initial and _as_candidate(plan.initial.model, self.spec)
 
+        trained = count_among(real.val, origin.trained)
+        if resumed and resumed.version == 1:  # It kept no record, and left no twin out.
+            trained = min(real.moved, len(real.val))
         self.data = DataFacts(
             epoch_size=len(real.train) + self._rendered_an_epoch,
             validation_size=len(self._references),
@@ -92,8 +94,8 @@ class RecognizerTask(Task):
             notes=[*real.notes, *self._description(len(real.train))],
             skipped=real.skipped + unusable + unreadable,
             fingerprints=lambda: fingerprints(real.train),
-            doubt=_doubt(self._references, count_among(real.val, origin.trained)),
-            has_twins=real.has_twins,
+            doubt=_doubt(self._references, trained),
+            twins=math.ceil(real.moved / (1 - share)) if real.moved else 0,
         )
         settings = _as_built(replace(settings, dataset=data), plan, self.spec, bool(resumed))
         starting_cer = self._starting_cer() if settings.optimizer.lr == "auto" else None
@@ -145,8 +147,7 @@ class RecognizerTask(Task):
     def _read(self, loaded: LoadedEngine, part: slice, threads: int) -> list[LineResult]:
         references = self._references[part]
         if loaded.spec.geometry != self.spec.geometry:  # The initial model, at its own scale.
-            samples = [reference.sample for reference in references]
-            references = _rescaled(references, samples, loaded.spec, threads)
+            references = validation.rescaled(references, loaded.spec.geometry, threads)
         return validation.read_references(references, loaded, self._decoder, threads)
 
     def assess(self, model: Model, results: list[LineResult]) -> Assessment:
@@ -174,15 +175,6 @@ class RecognizerTask(Task):
 
     def describe(self, metrics: dict[str, float]) -> str:
         return "CER {cer:.2%}, WER {wer:.2%}, lines right {line_accuracy:.1%}".format(**metrics)
-
-
-def _rescaled(
-    references: Sequence[Reference], samples: Sequence[Sample], spec: ModelSpec, threads: int
-) -> list[Reference]:
-    """A line that is too wide at this scale stays at the run's."""
-    loaded, _ = validation.load_references(samples, spec, threads)
-    by_sample = {id(reference.sample): reference for reference in loaded}
-    return [by_sample.get(id(reference.sample), reference) for reference in references]
 
 
 def _fixed_alphabet(asked: AlphabetSettings, encoding: str, rules: TextRules) -> Alphabet | None:

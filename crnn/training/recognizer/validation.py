@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -18,7 +19,7 @@ from crnn.engines.batching import run_lines
 from crnn.engines.factory import LoadedEngine
 from crnn.errors import ImageError
 from crnn.evaluation.counts import ErrorCounts
-from crnn.lines import Line, prepare
+from crnn.lines import Geometry, Line, prepare
 from crnn.parallel import map_in_threads
 from crnn.reading.recognizer import best
 from crnn.results import Transcript
@@ -64,6 +65,15 @@ def load_references(
     skipped = [result for result in results if isinstance(result, Skipped)]
     require_most_usable(len(references), skipped, "the validation set")
     return references, skipped
+
+
+def rescaled(references: Sequence[Reference], geometry: Geometry, threads: int) -> list[Reference]:
+    def load(reference: Reference) -> Reference:
+        with suppress(ImageError):  # A line that is too wide at that scale stays as it is.
+            return reference._replace(line=prepare(reference.sample.image.open(), geometry))
+        return reference
+
+    return list(map_in_threads(load, references, threads))
 
 
 def read_references(

@@ -8,14 +8,16 @@ import time
 from pathlib import Path
 from typing import Any
 
-from tensorboard.compat.proto.event_pb2 import Event, SessionLog
-from tensorboard.summary.writer.record_writer import RecordWriter
+from tensorboard.compat.proto.event_pb2 import Event, SessionLog  # type: ignore[import-untyped]
+from tensorboard.summary.writer.record_writer import RecordWriter  # type: ignore[import-untyped]
 from torch.utils.tensorboard import summary
 from torchvision.transforms.functional import pil_to_tensor
 
 from crnn.files import write_errors
 from crnn.training.loop.progress import Progress
 from crnn.training.task import Assessment
+
+_summaries: Any = summary  # It has no annotations.
 
 
 class TensorBoard:
@@ -31,14 +33,14 @@ class TensorBoard:
         ]
 
     def figures(self, step: int, figures: dict[str, float]) -> None:
-        self._write(step, [summary.scalar(*figure) for figure in figures.items()])
+        self._write(step, [_summaries.scalar(*figure) for figure in figures.items()])
 
     def stepped(self) -> None:
         """Only figures are recorded."""
 
     def validated(self, assessment: Assessment) -> None:
         shown = [
-            summary.image(f"val/{name}", pil_to_tensor(image), dataformats="CHW")
+            _summaries.image(f"val/{name}", pil_to_tensor(image), dataformats="CHW")
             for name, image in assessment.pictures().items()
         ]
         self._write(self._progress.state.step, shown)

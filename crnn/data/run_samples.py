@@ -1,27 +1,25 @@
-"""The labelled lines on which an int8 model is calibrated and measured."""
+"""Labelled lines that suit a model, such as those of its run, to measure it on."""
 
-import contextlib
-import math
-from collections.abc import Sequence
 from pathlib import Path
 
 import msgspec
 
 from crnn.data.dataset import read_dataset
+from crnn.data.examples import some_of
 from crnn.data.sample import Sample
 from crnn.data.synth.dataset import SyntheticDataset
 from crnn.data.synth.options import SynthOptions
-from crnn.errors import CrnnError, ImageError, tell
-from crnn.lines import Geometry, Line, prepare
+from crnn.errors import CrnnError, tell
 from crnn.spec import ModelSpec
 from crnn.weights import CONFIG_FILE
 
 MEASURED_LINES = 5000
 RENDERED_LINES = 300
-CALIBRATION_LINES = 64
 
 
 class _RunDataset(msgspec.Struct):
+    """Only what is needed of `config.yaml`, in a form that every release has."""
+
     train: str | list[str] | None = None
     val: str | list[str] | None = None
     format: str = "auto"
@@ -32,10 +30,10 @@ class _RunConfig(msgspec.Struct):
     dataset: _RunDataset
 
 
-def trial_samples(paths: list[str], run: Path, spec: ModelSpec) -> tuple[list[Sample], str]:
+def samples_for(paths: list[str], run: Path, spec: ModelSpec) -> tuple[list[Sample], str]:
     """From `paths`, or else the run's own data, or else rendered; and words that say which."""
     if paths:
-        return _spread(read_dataset(paths), MEASURED_LINES), "lines of the dataset"
+        return some_of(read_dataset(paths), MEASURED_LINES), "lines of the dataset"
     config = run / CONFIG_FILE
     try:
         data = (
@@ -44,7 +42,7 @@ def trial_samples(paths: list[str], run: Path, spec: ModelSpec) -> tuple[list[Sa
         if data and (own := data.val or data.train):
             samples = read_dataset(own, data.format, data.encoding)
             kind = "validation" if data.val else "training"
-            return _spread(samples, MEASURED_LINES), f"{kind} lines"
+            return some_of(samples, MEASURED_LINES), f"{kind} lines"
     except (CrnnError, msgspec.DecodeError) as error:
         tell(f"note: the data in {config} cannot be used: {error}")
     try:
@@ -52,17 +50,3 @@ def trial_samples(paths: list[str], run: Path, spec: ModelSpec) -> tuple[list[Sa
         return rendered[:], "rendered lines (--dataset names your own)"
     except CrnnError as error:
         raise CrnnError("--int8 needs labelled lines for this model; give --dataset") from error
-
-
-def calibration_lines(samples: Sequence[Sample], geometry: Geometry) -> list[Line]:
-    lines = []
-    for sample in _spread(samples, CALIBRATION_LINES):
-        with contextlib.suppress(ImageError):  # Reported when the CER is measured.
-            lines.append(prepare(sample.image.open(), geometry))
-    if not lines:
-        raise CrnnError("no image to calibrate on could be read; see `crnn data check`")
-    return lines
-
-
-def _spread(samples: Sequence[Sample], most: int) -> list[Sample]:
-    return [samples[index] for index in range(0, len(samples), math.ceil(len(samples) / most))]
