@@ -35,7 +35,7 @@ def _bytes_or_escapes() -> str:
     """An undecodable file name keeps its bytes, and any other lone surrogate is spelled out."""
 
     def handle(error: UnicodeError) -> tuple[str | bytes, int]:
-        assert isinstance(error, UnicodeEncodeError)
+        assert isinstance(error, UnicodeEncodeError | UnicodeDecodeError)
         try:
             return codecs.lookup_error("surrogateescape")(error)
         except UnicodeEncodeError:
