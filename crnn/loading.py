@@ -1,20 +1,14 @@
 """`crnn.load`: from a model's name to a recognizer."""
 
-import functools
 import os
-import threading
-
-from PIL import Image
 
 from crnn.decoding.options import DecoderOptions, make_decoder
 from crnn.engines.factory import open_engine
 from crnn.engines.finder import load_finder as load_finder
 from crnn.errors import CrnnError
 from crnn.machine import thread_count
-from crnn.pages.layout import Layout
-from crnn.reading.page_reader import FindLines
 from crnn.reading.recognizer import Recognizer
-from crnn.text import Direction
+from crnn.reading.sample_lines import bundled_finder
 
 MAX_THREADS = 256
 
@@ -41,17 +35,5 @@ def load(
         make_decoder(spec, decoder or DecoderOptions(), threads=1),
         threads or thread_count(),
         batch_size or suitable_size,
-        _bundled_finder() if finder == "finder" else load_finder(finder),
+        bundled_finder if finder == "finder" else load_finder(finder),
     )
-
-
-def _bundled_finder() -> FindLines:
-    """Loaded on first use, which tight lines and words never come to."""
-    lock, loaded = threading.Lock(), functools.cache(load_finder)
-
-    def find(image: Image.Image, direction: Direction) -> Layout:
-        with lock:
-            finder = loaded()
-        return finder(image, direction)
-
-    return find

@@ -10,7 +10,7 @@ from crnn.alphabet import Alphabet, describe_symbol
 from crnn.cli.dataset_options import tell_notes
 from crnn.data.checks import check_labels
 from crnn.data.dataset import Dataset, read_dataset
-from crnn.data.examples import choose_stretch
+from crnn.data.examples import fit_stretch
 from crnn.data.inspection import Findings, Inspection, Twins, inspect
 from crnn.data.sample import Sample, Skipped
 from crnn.data.skipped import summarise
@@ -18,6 +18,7 @@ from crnn.files import tsv_field
 from crnn.files.rows import json_text
 from crnn.machine import thread_count
 from crnn.model.presets import ModelPreset, read_preset
+from crnn.reading.sample_lines import sample_line
 from crnn.spec import ModelSpec
 from crnn.text import TextRules
 
@@ -64,20 +65,19 @@ def spec_from(args: argparse.Namespace, samples: Sequence[Sample]) -> ModelSpec:
     else:
         alphabet = Alphabet.named_or_file(args.alphabet, args.encoding, TextRules())
     model = read_preset("model", "small", ModelPreset)
-    room = model.frames_per_symbol
-    stretch = choose_stretch(labels.usable, model.image, model.network.frames, room)
-    return ModelSpec(
+    spec = ModelSpec(
         alphabet=alphabet,
         direction=labels.direction,
-        geometry=msgspec.structs.replace(model.image, stretch=stretch),
+        geometry=model.image,
         network=model.network,
     )
+    return fit_stretch(spec, labels.usable, model.frames_per_symbol, sample_line)
 
 
 def _inspect(dataset: Dataset, spec: ModelSpec) -> Inspection:
     tell_notes(dataset)
     samples = tqdm(dataset, unit=" samples", disable=None, leave=False)
-    return inspect(samples, dataset.skipped, spec, thread_count())
+    return inspect(samples, dataset.skipped, spec, thread_count(), sample_line)
 
 
 def _describe(found: Findings) -> str:

@@ -11,6 +11,7 @@ from crnn.data.sample import Skipped
 from crnn.errors import CrnnError, tell
 from crnn.files import is_stream
 from crnn.files.rows import tsv_row
+from crnn.reading.sample_lines import sample_line
 
 MAX_COUNT = 500
 
@@ -27,7 +28,7 @@ def preview(args: argparse.Namespace) -> None:
     spec = spec_from(args, dataset)
     shown, lines, skipped = [], [], []
     for sample in some_of(dataset, args.count, args.seed):
-        if isinstance(example := to_example(sample, spec), Skipped):
+        if isinstance(example := to_example(sample, spec, line_of=sample_line), Skipped):
             skipped.append(example)
         else:
             shown.append(sample)

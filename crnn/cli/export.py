@@ -50,11 +50,13 @@ def run(args: argparse.Namespace) -> int:
     spec, weights = load_weights(file)
     model = checked_graph(spec, weights, torch_engine(spec, weights), args.output)
     if args.int8:
+        from crnn.data.examples import some_lines
         from crnn.data.run_samples import samples_for
-        from crnn.engines.int8 import calibration_lines, quantize
+        from crnn.engines.int8 import CALIBRATION_LINES, quantize
+        from crnn.reading.sample_lines import sample_line
 
         samples, origin = samples_for(args.dataset, file.parent, spec)
-        quantized = quantize(model, spec, calibration_lines(samples, spec.geometry))
+        quantized = quantize(model, spec, some_lines(samples, CALIBRATION_LINES, spec, sample_line))
         before, after = (_cer(spec, each, samples, args.output) for each in (model, quantized))
         print(f"CER {before:.2%} in float32, {after:.2%} in int8, on {len(samples):,} {origin}")
         model = quantized

@@ -4,14 +4,15 @@ import operator
 import random
 import statistics
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
-import msgspec
+from msgspec.structs import replace
 from PIL import Image
 
 from crnn.alphabet import frames_needed
 from crnn.data.checks import checked_label, skip
-from crnn.data.sample import BAD_IMAGE, TOO_FEW_FRAMES, Sample, Skipped
+from crnn.data.sample import BAD_IMAGE, TOO_FEW_FRAMES, ImageSource, Sample, Skipped
 from crnn.errors import ImageError
 from crnn.lines import Geometry, Line, prepare
 from crnn.spec import ModelSpec
@@ -33,15 +34,23 @@ class Example(NamedTuple):
     """In display order."""
 
 
+LineOf = Callable[[ImageSource, Image.Image, ModelSpec], Line]
+"""From a sample's source and its open image to the network's input. Raises ImageError."""
+
+
+def whole_line(source: ImageSource, image: Image.Image, spec: ModelSpec) -> Line:
+    return prepare(image, spec.geometry)
+
+
 def to_example(
-    sample: Sample, spec: ModelSpec, image: Image.Image | None = None
+    sample: Sample, spec: ModelSpec, image: Image.Image | None = None, line_of: LineOf = whole_line
 ) -> Example | Skipped:
     """Give the image if it is already open."""
     text = checked_label(sample, spec.text, spec.alphabet)
     if isinstance(text, Skipped):
         return text
     try:
-        line = prepare(image or sample.image.open(), spec.geometry)
+        line = line_of(sample.image, image or sample.image.open(), spec)
     except ImageError as error:
         return Skipped(sample.id, BAD_IMAGE, str(error))
     if line.width > MAX_TRAINING_WIDTH or len(text) > MAX_TRAINING_SYMBOLS:
@@ -64,18 +73,19 @@ def choose_stretch(
     frames: Callable[[int], int],
     frames_per_symbol: float = 2.2,
     rules: TextRules | None = None,
+    size_of: Callable[[ImageSource], tuple[int, int]] = lambda source: source.open().size,
 ) -> float:
     """The least stretch, from the geometry's own upwards, that gives labels room.
 
     The median line gets `frames_per_symbol`, and nearly all labels fit. A label that would not fit
     even at twice the median's stretch is probably wrong, and is not allowed to slow down the rest.
     """
-    lines = [] if geometry.width else _measure(samples, rules or TextRules())
+    lines = [] if geometry.width else _measure(samples, rules or TextRules(), size_of)
     if not lines:
         return geometry.stretch
 
     def available(stretch: float) -> list[int]:
-        stretched = msgspec.structs.replace(geometry, stretch=stretch)
+        stretched = replace(geometry, stretch=stretch)
         return [frames(stretched.scaled_width(size)) for size, _ in lines]
 
     def has_room(stretch: float) -> bool:
@@ -95,18 +105,42 @@ def choose_stretch(
     return next(step for step in steps if step >= roomy and fitting(step) >= wanted)
 
 
+def fit_stretch(
+    spec: ModelSpec, samples: Sequence[Sample], frames_per_symbol: float, line_of: LineOf
+) -> ModelSpec:
+    def size_of(source: ImageSource) -> tuple[int, int]:
+        return line_of(source, source.open(), spec).source_size
+
+    geometry = spec.geometry
+    stretch = choose_stretch(samples, geometry, spec.frames, frames_per_symbol, spec.text, size_of)
+    return replace(spec, geometry=replace(geometry, stretch=stretch))
+
+
+def some_lines(
+    samples: Sequence[Sample], count: int, spec: ModelSpec, line_of: LineOf
+) -> list[Line]:
+    """Without those that cannot be read, which are reported where they are used in earnest."""
+    lines = []
+    for sample in some_of(samples, count):
+        with suppress(ImageError):
+            lines.append(line_of(sample.image, sample.image.open(), spec))
+    return lines
+
+
 def some_of(samples: Sequence[Sample], count: int, seed: int = 0) -> list[Sample]:
     """A random choice, in the dataset's order so that the lines of a page stay together."""
     indices = random.Random(seed).sample(range(len(samples)), min(count, len(samples)))
     return [samples[index] for index in sorted(indices)]
 
 
-def _measure(samples: Sequence[Sample], rules: TextRules) -> list[tuple[tuple[int, int], str]]:
+def _measure(
+    samples: Sequence[Sample], rules: TextRules, size_of: Callable[[ImageSource], tuple[int, int]]
+) -> list[tuple[tuple[int, int], str]]:
     lines = []
     for sample in some_of(samples, _MEASURED_LINES):
         if isinstance(text := checked_label(sample, rules, None), str):
             try:
-                lines.append((sample.image.open().size, text))
+                lines.append((size_of(sample.image), text))
             except ImageError:
                 continue  # Reported when it is loaded.
     return lines

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from crnn.data.examples import to_example
+from crnn.data.examples import LineOf, to_example
 from crnn.data.sample import BAD_IMAGE, Sample, Skipped
 from crnn.errors import ImageError
 from crnn.parallel import map_in_threads
@@ -62,7 +62,11 @@ class Inspection:
 
 
 def inspect(
-    samples: Iterable[Sample], skipped: Sequence[Skipped], spec: ModelSpec, threads: int = 1
+    samples: Iterable[Sample],
+    skipped: Sequence[Skipped],
+    spec: ModelSpec,
+    threads: int = 1,
+    line_of: LineOf = whole_line,
 ) -> Inspection:
     """A sample is usable if training a model with this spec would use it."""
     unusable = list(skipped)
@@ -70,7 +74,7 @@ def inspect(
     symbols: Counter[str] = Counter()
     images: dict[bytes, tuple[str, str]] = {}
     duplicates = []
-    for seen in map_in_threads(lambda sample: _look_at(sample, spec), samples, threads):
+    for seen in map_in_threads(lambda sample: _look_at(sample, spec, line_of), samples, threads):
         if isinstance(seen, Skipped):
             unusable.append(seen)
             continue
@@ -91,12 +95,12 @@ def inspect(
     return Inspection(findings, images)
 
 
-def _look_at(sample: Sample, spec: ModelSpec) -> _Seen | Skipped:
+def _look_at(sample: Sample, spec: ModelSpec, line_of: LineOf) -> _Seen | Skipped:
     try:
         image = sample.image.open()
     except ImageError as error:
         return Skipped(sample.id, BAD_IMAGE, str(error))
-    example = to_example(sample, spec, image)
+    example = to_example(sample, spec, image, line_of)
     if isinstance(example, Skipped):
         return example
     digest = hashlib.sha256(b"%d," % image.width + image.convert("L").tobytes()).digest()

@@ -7,7 +7,7 @@ int8 graph therefore takes a batch apart and runs each line by itself, without i
 import logging
 import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -18,11 +18,9 @@ import onnx.utils
 from onnx import helper
 from onnxruntime import quantization
 
-from crnn.data.examples import some_of
-from crnn.data.sample import Sample
 from crnn.engines.batching import WINDOW
-from crnn.errors import CrnnError, ImageError
-from crnn.lines import Geometry, Line, prepare, stack
+from crnn.errors import CrnnError
+from crnn.lines import Line, stack
 from crnn.spec import ModelSpec
 
 CALIBRATION_LINES = 64
@@ -48,6 +46,8 @@ step (uint8[?,?,?] image, int64 width) => (float[?,?] padded, int64 frame_count)
 
 def quantize(model: onnx.ModelProto, spec: ModelSpec, lines: Sequence[Line]) -> onnx.ModelProto:
     """An int8 graph with the float32 one's inputs, outputs and spec, calibrated on `lines`."""
+    if not lines:
+        raise CrnnError("no image to calibrate on could be read; see `crnn data check`")
     # Seven-bit weights: without VNNI, x86 saturates on full-range products and misreads.
     weights = {
         "weight_type": quantization.QuantType.QInt8,
@@ -70,16 +70,6 @@ def quantize(model: onnx.ModelProto, spec: ModelSpec, lines: Sequence[Line]) -> 
             path, path, op_types_to_quantize=["LSTM", "MatMul"], **weights
         )
         return _line_by_line(onnx.load(path), model, spec)
-
-
-def calibration_lines(samples: Sequence[Sample], geometry: Geometry) -> list[Line]:
-    lines = []
-    for sample in some_of(samples, CALIBRATION_LINES):
-        with suppress(ImageError):  # Reported wherever the sample is used in earnest.
-            lines.append(prepare(sample.image.open(), geometry))
-    if not lines:
-        raise CrnnError("no image to calibrate on could be read; see `crnn data check`")
-    return lines
 
 
 @contextmanager

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeVar, get_args
 
-from crnn.data.page_line import PageLine
 from crnn.data.sample import ImageSource
 from crnn.decoding.decoder import Decoder
 from crnn.engines.batching import BATCH_SIZE, Engine, run_lines
@@ -26,8 +25,9 @@ from crnn.reading.page_reader import (
     PageReader,
     Piece,
 )
+from crnn.reading.sample_lines import cut_sample
 from crnn.reading.scheduling import in_order
-from crnn.reading.sources import PageSource, given_source, is_one_image, whole_source
+from crnn.reading.sources import PageSource, given_source, is_one_image
 from crnn.results import Emissions, Positions, Span, Transcript
 from crnn.spec import ModelSpec
 
@@ -103,13 +103,7 @@ class Recognizer:
         layout: LayoutMode,
         decode: Callable[[Emissions], Result],
     ) -> Iterator[Result | ImageError]:
-        loose, tight = self._reader(PageOptions(layout)), self._reader(PageOptions("line"))
-
-        def cut(sample: ImageSource) -> CutPage:
-            source = whole_source(sample.open)
-            found = (tight if isinstance(sample, PageLine) else loose).cut(source)
-            is_row = any(region.is_row for region in found.page.layout.regions)
-            return _main_line(found) if found.pieces and not is_row else tight.cut(source)
+        cut = partial(cut_sample, self._reader(PageOptions(layout)))
 
         def finish(cut: CutPage, decoded: dict[str, Result]) -> Result | ImageError:
             return next(iter(decoded.values())) if decoded else ImageError(cut.page.fault)
@@ -160,21 +154,6 @@ def _checked(page: Page, prefix: str = "") -> Layout:
     if page.fault:
         raise ImageError(prefix + page.fault)
     return page.layout
-
-
-def _main_line(cut: CutPage) -> CutPage:
-    """A label is one line. Where its neighbours show, that is the longest near the middle."""
-    if len(cut.pieces) == 1:
-        return cut
-    layout = cut.page.layout
-
-    def prominence(box: tuple[float, float, float, float]) -> float:
-        return (box[2] - box[0]) * (1 - abs((box[1] + box[3]) / layout.size[1] - 1))
-
-    line = max(
-        (at for at in layout.lines if at.id in cut.pieces), key=lambda at: prominence(at.box)
-    )
-    return cut._replace(pieces={line.id: cut.pieces[line.id]})
 
 
 def _joined(lines: list[Transcript]) -> Transcript:

@@ -1,13 +1,18 @@
 """No validation line, or twin of one, is trained on."""
 
 import shutil
+from pathlib import Path
 
+import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageOps
 
+import crnn
 from crnn.data.dataset import read_dataset
 from crnn.data.overlap import count_trained, fingerprints, twins
 from crnn.data.split import split
+from crnn.reading.sample_lines import sample_line
+from crnn.training.data.cache import Cache
 from tests.training.runs import ONE_STEP, QUICK, summary, train, write_words
 
 LETTERS = "abcdefghijklmnop"
@@ -83,3 +88,21 @@ def test_a_copy_in_another_format_is_a_twin_and_the_same_text_alone_is_not(tmp_p
     shutil.copy(lines / "001.gt.txt", val / "copy.gt.txt")
     shutil.copy(lines / "002.gt.txt", val)
     assert twins(read_dataset(lines), read_dataset(val)) == [1]
+
+
+def test_loose_sloping_crops_are_trained_on_as_tight_lines(tmp_path):
+    spec, tight = crnn.load().spec, read_dataset(Path(__file__).parents[2] / "data" / "samples")[:4]
+    for index, sample in enumerate(tight):
+        image = sample.image.open().convert("L")
+        paper = int(np.median(image))
+        loose = ImageOps.expand(image, image.height, paper).rotate(
+            5, Image.BICUBIC, True, fillcolor=paper
+        )
+        loose.save(tmp_path / f"{index}.png")
+        (tmp_path / f"{index}.gt.txt").write_text(sample.text, encoding="utf-8")
+    cut, whole = Cache(read_dataset(tmp_path), spec, 1, sample_line), Cache(tight, spec, 1)
+    ratios = [cut[index].width / whole[index].width for index in range(4)]
+    assert ratios == pytest.approx([1] * 4, rel=0.25)
+    paths = [f"dataset.train={write_words(tmp_path / '.train', 4)}", f"dataset.val={tmp_path}"]
+    assert train(*paths, "trainer.max_steps=1", f"out={tmp_path / '.run'}") == 0
+    assert summary(tmp_path / ".run")["initial_cer"] < 0.1

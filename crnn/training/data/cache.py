@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from crnn.data.examples import to_example
+from crnn.data.examples import LineOf, to_example, whole_line
 from crnn.data.sample import Sample, Skipped
 from crnn.lines import Pixels
 from crnn.parallel import map_in_threads
@@ -27,9 +27,16 @@ class Pair(NamedTuple):
 
 
 class Cache:
-    def __init__(self, samples: Sequence[Sample], spec: ModelSpec, megabytes: float) -> None:
+    def __init__(
+        self,
+        samples: Sequence[Sample],
+        spec: ModelSpec,
+        megabytes: float,
+        line_of: LineOf = whole_line,
+    ) -> None:
         self.samples = samples
         self.spec = spec
+        self.line_of = line_of
         self._room = megabytes * 2**20
         self._owner = os.getpid()
         self._kept: dict[int, Pair | Skipped] = {}
@@ -40,7 +47,7 @@ class Cache:
     def __getitem__(self, index: int) -> Pair | Skipped:
         if kept := self._kept.get(index):
             return kept
-        example = to_example(self.samples[index], self.spec)
+        example = to_example(self.samples[index], self.spec, line_of=self.line_of)
         if isinstance(example, Skipped):
             return example
         pair = Pair(example.line.pixels, np.array(example.labels, np.int32))

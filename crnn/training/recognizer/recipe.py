@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from crnn.alphabet import Alphabet
-from crnn.data.examples import choose_stretch
+from crnn.data.examples import LineOf, fit_stretch
 from crnn.data.sample import Sample
-from crnn.lines import Geometry
+from crnn.spec import ModelSpec
 from crnn.training.recognizer.initial import Blueprint, is_same_script
 from crnn.training.recognizer.settings import DatasetSettings, RecognizerSettings
 from crnn.training.task import Machine
@@ -42,9 +42,10 @@ def choose_alphabet(plan: Blueprint, seen: Counter[str], rendered: str) -> Alpha
     return Alphabet.from_texts([*seen, *others])
 
 
-def choose_scale(plan: Blueprint, samples: Sequence[Sample]) -> Geometry:
-    image, frames, room = plan.model.image, plan.model.network.frames, plan.model.frames_per_symbol
-    return replace(image, stretch=choose_stretch(samples, image, frames, room, plan.rules))
+def choose_scale(
+    plan: Blueprint, spec: ModelSpec, samples: Sequence[Sample], line_of: LineOf
+) -> ModelSpec:
+    return fit_stretch(spec, samples, plan.model.frames_per_symbol, line_of)
 
 
 def choose_schedule(

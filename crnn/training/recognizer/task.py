@@ -11,6 +11,7 @@ import msgspec
 from msgspec.structs import replace
 
 from crnn.alphabet import Alphabet
+from crnn.data.examples import some_lines, whole_line
 from crnn.data.overlap import count_among, fingerprints
 from crnn.data.synth.dataset import SyntheticDataset
 from crnn.decoding.options import make_decoder
@@ -19,6 +20,7 @@ from crnn.engines.factory import LoadedEngine, make_engine
 from crnn.engines.onnx_runtime import onnx_engine
 from crnn.errors import CrnnError
 from crnn.machine import thread_count
+from crnn.reading.sample_lines import sample_line
 from crnn.spec import ModelSpec
 from crnn.text import TextRules, direction_of
 from crnn.training.data.batches import BatchSize, LinePools
@@ -73,14 +75,18 @@ class RecognizerTask(Task):
         rendered = render(settings.seed) if share else None
         self.spec = resumed or _new_spec(settings, plan, fixed, real, rendered)
         self._decoder = make_decoder(self.spec, settings.decoder, threads=1)
-        self._real = Cache(real.train, self.spec, data.cache_mb) if real.train else None
+        self._real = (
+            Cache(real.train, self.spec, data.cache_mb, sample_line) if real.train else None
+        )
         self._rendered = Cache(rendered, self.spec, megabytes=0) if rendered else None
         self._rendered_an_epoch = (
             round(len(real.train) * share / (1 - share)) if real.train else data.synthetic_epoch
         )
         unusable = try_images(self._real, threads) if self._real else []
         held_out = real.val or render(-1)[: min(data.synthetic_val, data.val_limit)]
-        self._references, unreadable = validation.load_references(held_out, self.spec, threads)
+        self._line_of = sample_line if real.val else whole_line
+        loaded = validation.load_references(held_out, self.spec, self._line_of, threads)
+        self._references, unreadable = loaded
         self._known = plan.initial.model.spec.alphabet if plan.initial else None
         self.initial = plan.initial and _as_candidate(plan.initial.model, self.spec)
 
@@ -147,7 +153,7 @@ class RecognizerTask(Task):
     def _read(self, loaded: LoadedEngine, part: slice, threads: int) -> list[LineResult]:
         references = self._references[part]
         if loaded.spec.geometry != self.spec.geometry:  # The initial model, at its own scale.
-            references = validation.rescaled(references, loaded.spec.geometry, threads)
+            references = validation.rescaled(references, loaded.spec, self._line_of, threads)
         return validation.read_references(references, loaded, self._decoder, threads)
 
     def assess(self, model: Model, results: list[LineResult]) -> Assessment:
@@ -155,13 +161,15 @@ class RecognizerTask(Task):
 
     def export(self, best: Assessment, initial_error: float | None, threads: int) -> Export:
         from crnn.engines.export import checked_graph
-        from crnn.engines.int8 import calibration_lines, quantize
+        from crnn.engines.int8 import CALIBRATION_LINES, quantize
         from crnn.engines.torch import torch_engine
 
         spec, weights = best.model
         graph = checked_graph(spec, weights, torch_engine(spec, weights), Path(ONNX_FILE))
         source = self._real or self._rendered
-        lines = calibration_lines(source.samples if source else [], spec.geometry)
+        lines = (
+            some_lines(source.samples, CALIBRATION_LINES, spec, source.line_of) if source else []
+        )
         int8 = quantize(graph, spec, lines)
         loaded = LoadedEngine(spec, onnx_engine(spec, int8, Path(INT8_FILE)), BATCH_SIZE)
         in_int8 = self.assess(best.model, self._read(loaded, slice(None), threads))
@@ -198,13 +206,15 @@ def _new_spec(
 ) -> ModelSpec:
     shown = rendered.symbols if rendered else ""
     seen = real.symbols or Counter("".join(map(plan.rules.apply, shown)))
-    return ModelSpec(
+    spec = ModelSpec(
         alphabet=fixed or recipe.choose_alphabet(plan, seen, shown),
         text=plan.rules,
         direction=chosen(settings.direction, direction_of(seen)),
-        geometry=recipe.choose_scale(plan, real.train or rendered or []),
+        geometry=plan.model.image,
         network=plan.model.network,
     )
+    line_of = sample_line if real.train else whole_line
+    return recipe.choose_scale(plan, spec, real.train or rendered or [], line_of)
 
 
 def _as_candidate(initial: Model, spec: ModelSpec) -> Model:

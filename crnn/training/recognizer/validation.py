@@ -11,6 +11,7 @@ from PIL import Image
 
 from crnn.alphabet import BLANK
 from crnn.data.contact_sheet import Tile, contact_sheet
+from crnn.data.examples import LineOf
 from crnn.data.sample import BAD_IMAGE, Sample, Skipped
 from crnn.data.skipped import require_most_usable
 from crnn.decoding.calibration import fit_calibration
@@ -19,7 +20,7 @@ from crnn.engines.batching import run_lines
 from crnn.engines.factory import LoadedEngine
 from crnn.errors import ImageError
 from crnn.evaluation.counts import ErrorCounts
-from crnn.lines import Geometry, Line, prepare
+from crnn.lines import Line
 from crnn.parallel import map_in_threads
 from crnn.reading.recognizer import best
 from crnn.results import Transcript
@@ -51,11 +52,11 @@ class LineResult(NamedTuple):
 
 
 def load_references(
-    samples: Sequence[Sample], spec: ModelSpec, threads: int
+    samples: Sequence[Sample], spec: ModelSpec, line_of: LineOf, threads: int
 ) -> tuple[list[Reference], list[Skipped]]:
     def load(sample: Sample) -> Reference | Skipped:
         try:
-            line = prepare(sample.image.open(), spec.geometry)
+            line = line_of(sample.image, sample.image.open(), spec)
         except ImageError as error:
             return Skipped(sample.id, BAD_IMAGE, str(error))
         return Reference(sample, spec.text.apply(sample.text), line)
@@ -67,10 +68,13 @@ def load_references(
     return references, skipped
 
 
-def rescaled(references: Sequence[Reference], geometry: Geometry, threads: int) -> list[Reference]:
+def rescaled(
+    references: Sequence[Reference], spec: ModelSpec, line_of: LineOf, threads: int
+) -> list[Reference]:
     def load(reference: Reference) -> Reference:
         with suppress(ImageError):  # A line that is too wide at that scale stays as it is.
-            return reference._replace(line=prepare(reference.sample.image.open(), geometry))
+            source = reference.sample.image
+            return reference._replace(line=line_of(source, source.open(), spec))
         return reference
 
     return list(map_in_threads(load, references, threads))
