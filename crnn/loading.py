@@ -8,7 +8,7 @@ from crnn.engines.finder import load_finder as load_finder
 from crnn.errors import CrnnError
 from crnn.machine import thread_count
 from crnn.reading.recognizer import Recognizer
-from crnn.reading.sample_lines import bundled_finder
+from crnn.reading.sample_lines import lazy_finder
 
 MAX_THREADS = 256
 
@@ -35,5 +35,5 @@ def load(
         make_decoder(spec, decoder or DecoderOptions(), threads=1),
         threads or thread_count(),
         batch_size or suitable_size,
-        bundled_finder if finder == "finder" else load_finder(finder),
+        lazy_finder(load_finder) if finder == "finder" else load_finder(finder),
     )

@@ -66,7 +66,7 @@ def our_rate(steps: int, folder: Path) -> float:
     data, out = folder / "data", folder / "run"
     words = ["--pattern", f"[0-9a-z]{{{LABEL_LENGTH}}}", "--style", "clean", "--count", "1024"]
     subprocess.run([sys.executable, "-m", "crnn", "synth", "-o", data, *words], check=True)
-    settings = [f"dataset.train={data}", f"dataset.val={data}", "dataset.val_limit=1024"]
+    settings = [f"dataset.train={data}", "dataset.val_share=0.02"]
     settings += [f"out={out}", f"trainer.max_steps={steps}", f"trainer.val_check_interval={steps}"]
     settings += [f"trainer.log_every_n_steps={steps // 4}"]
     train = [sys.executable, "-m", "crnn.train", "+experiment=paper"]

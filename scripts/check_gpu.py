@@ -1,4 +1,4 @@
-"""Everything that needs a GPU: tests, compute-sanitizer, benchmarks and two short training runs.
+"""Everything that needs a GPU: tests, compute-sanitizer, benchmarks, training and reading.
 
     .venv/bin/python scripts/check_gpu.py
 
@@ -29,10 +29,10 @@ PYTEST = [PYTHON, "-m", "pytest", "-q", "-p", "no:cacheprovider"]
 # What a typical machine-learning image lacks. The first has no published wheel.
 PURE_PACKAGES = ["antlr4-python3-runtime==4.9.*", "hydra-core<1.4", "omegaconf<2.4"]
 BUILD_TOOLS = ["nanobind", "scikit-build-core", "pathspec"]
-COMPILED_PACKAGES = ["lmdb", "msgspec", "python-bidi", "rapidfuzz"]
+COMPILED_PACKAGES = ["connected-components-3d", "lmdb", "msgspec", "python-bidi", "rapidfuzz"]
 
 SANITIZED_TESTS = "gpu and (around or each_type or several or nan or strided or alone)"
-STEP_SECONDS = 150
+STEP_SECONDS = 300
 HIGHEST_CER = 0.2
 
 
@@ -94,22 +94,33 @@ def training(run, loss):
 def has_learned(run):
     summary = run / "summary.json"
     cer = json.loads(summary.read_text())["cer"] if summary.exists() else None
+    backend = run.name.removeprefix("run-")
+    if cer is not None and f"backend: {backend}" not in (run / "config.yaml").read_text():
+        print(f"{run.name}: the run went on with another loss")
+        return False
     print(f"{run.name}: CER {cer}, at most {HIGHEST_CER} wanted")
     return cer is not None and cer <= HIGHEST_CER
 
 
 def check(out):
+    def run_check(name):
+        return [PYTHON, "scripts/check_gpu_runs.py", name, out]
+
     runs = {loss: out / f"run-{loss}" for loss in ("warpctc", "torch")}
     # The steps of a stage run at once. Whatever is timed has the GPU to itself.
     stages = [
         {
             "doctor": [PYTHON, "-m", "crnn", "doctor"],
+            "lines": run_check("lines"),
             "tests": [*PYTEST, "tests/model/ctc", "-k", "gpu"],
             **{tool: sanitizer(tool) for tool in ("memcheck", "racecheck", "synccheck")},
         },
         {"bench-loss": [PYTHON, "scripts/bench_loss.py", "--device", "cuda", "--seconds", "0.2"]},
         {"bench-training-step": [PYTHON, "scripts/bench_training_step.py"]},
         {f"train-{loss}": training(run, loss) for loss, run in runs.items()},
+        {name: run_check(name) for name in ("accuracy", "resuming", "float16", "memory")},
+        {"bench-reading": run_check("reading")},
+        {"bench-lines-a-second": run_check("speed")},
     ]
     results = {}
     for stage in stages:

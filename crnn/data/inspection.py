@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from crnn.data.examples import LineOf, to_example
+from crnn.data.examples import LineOf, to_example, whole_line
 from crnn.data.sample import BAD_IMAGE, Sample, Skipped
 from crnn.errors import ImageError
 from crnn.parallel import map_in_threads

@@ -2,6 +2,7 @@
 
 import functools
 import threading
+from collections.abc import Callable
 from dataclasses import replace
 
 from PIL import Image
@@ -12,19 +13,25 @@ from crnn.engines.finder import load_finder
 from crnn.errors import ImageError
 from crnn.lines import Line
 from crnn.pages.layout import Layout
-from crnn.reading.page_reader import CutPage, PageOptions, PageReader
+from crnn.reading.page_reader import CutPage, FindLines, PageOptions, PageReader
 from crnn.reading.sources import whole_source
 from crnn.spec import ModelSpec
 from crnn.text import Direction
 
-_loading, _load_finder_once = threading.Lock(), functools.cache(load_finder)
 
-
-def bundled_finder(image: Image.Image, direction: Direction) -> Layout:
+def lazy_finder(load: Callable[[], FindLines]) -> FindLines:
     """Loaded on first use, which tight lines and words never come to."""
-    with _loading:
-        finder = _load_finder_once()
-    return finder(image, direction)
+    lock, loaded = threading.Lock(), functools.cache(load)
+
+    def find(image: Image.Image, direction: Direction) -> Layout:
+        with lock:
+            finder = loaded()
+        return finder(image, direction)
+
+    return find
+
+
+_bundled_finder = lazy_finder(load_finder)
 
 
 def cut_sample(
@@ -41,7 +48,7 @@ def cut_sample(
 
 def sample_line(sample: ImageSource, image: Image.Image, spec: ModelSpec) -> Line:
     """What `crnn evaluate` would give the network. Raises ImageError."""
-    cut = cut_sample(PageReader(spec, bundled_finder, PageOptions("auto")), sample, image)
+    cut = cut_sample(PageReader(spec, _bundled_finder, PageOptions("auto")), sample, image)
     if not cut.pieces:
         raise ImageError(cut.page.fault)
     return next(iter(cut.pieces.values())).line
