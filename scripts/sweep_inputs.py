@@ -89,8 +89,8 @@ def write_foreign_weights(path: Path) -> None:
     """The importer takes crnn's own names for the arrays too."""
     import torch
 
-    from crnn.spec import ModelSpec
     from crnn.model.presets import ModelPreset, read_preset
+    from crnn.spec import ModelSpec
     from crnn.weights import weight_shapes
 
     model = read_preset("model", "crnn_pytorch", ModelPreset)

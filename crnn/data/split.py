@@ -4,7 +4,14 @@ import random
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
-from crnn.data.overlap import MAX_COMPARED_BY_CONTENT, Fingerprints, is_among, marks_of, twins
+from crnn.data.overlap import (
+    MAX_COMPARED_BY_CONTENT,
+    Fingerprints,
+    content_of,
+    is_among,
+    marks_of,
+    twins,
+)
 from crnn.data.sample import Sample
 from crnn.data.views import without
 from crnn.errors import CrnnError
@@ -12,7 +19,7 @@ from crnn.errors import CrnnError
 MAX_VALIDATION = 2000
 
 
-def held_out_count(samples: int, share: float) -> int:
+def _held_out_count(samples: int, share: float) -> int:
     return max(1, min(round(samples * share), MAX_VALIDATION))
 
 
@@ -25,7 +32,7 @@ def split(
     """
     if not 0 < share < 1:
         raise CrnnError(f"the share held out for validation must be between 0 and 1, not {share}")
-    count = held_out_count(len(samples), share)
+    count = _held_out_count(len(samples), share)
     rng = random.Random(seed)
     trained = trained if trained is not None and len(trained) else None
     if len(samples) > MAX_COMPARED_BY_CONTENT:
@@ -42,6 +49,19 @@ def split(
             "add samples, or give dataset.val"
         )
     return without(samples, held), [samples[index] for index in sorted(held)]
+
+
+def split_as_format_1(samples: Sequence[Sample], share: float) -> Sequence[Sample]:
+    """What such a run trained on. It kept no record, and held together only copies of a file."""
+    count, rng = _held_out_count(len(samples), share), random.Random(0)
+    if len(samples) > MAX_COMPARED_BY_CONTENT:
+        images = {samples[index].image for index in rng.sample(range(len(samples)), count)}
+        return without(samples, (at for at, sample in enumerate(samples) if sample.image in images))
+    marks = [{content_of(sample) or hash(sample.image)} for sample in samples]
+    held = _whole_groups(marks, count, rng, None)
+    return without(
+        samples, held or _whole_groups([{hash(s.image)} for s in samples], count, rng, None)
+    )
 
 
 def _of_many(

@@ -107,7 +107,7 @@ def run(request: Request, began: float | None = None) -> Result | None:
         if is_first:
             folder.write_skipped(task.data, progress.state.skipped)
             trained = np.union1d(start.origin.trained, task.data.fingerprints())
-            here = {"out": str(folder.path.absolute()), "resume": resume}
+            here = {"out": str(folder.path), "resume": resume}
             folder.begin(replace(loop.settings, **here), replace(start.asked, **here), trained)
             _announce(task, progress, loop, folder)
         try:
@@ -126,7 +126,7 @@ def _start(request: Request, folder: RunFolder, resume: bool) -> _Start:
     # A run that never saved starts anew from a whole command, which may mend what was wrong.
     is_whole = request.names("experiment")
     if not (resume and folder.config.is_file()) or (is_whole and not has_checkpoint):
-        kind = task_named(request.values.get("task"))
+        kind = task_named(request.values.get("task", "recognizer"))
         settings = kind.SETTINGS.from_flat(request.values)
         return _Start(kind, settings, settings, _with_offers(origin, settings, kind))
 
@@ -165,8 +165,7 @@ def _prepare(start: _Start, folder: RunFolder, began: float) -> tuple[Task, Prog
     task = start.kind(start.settings, start.origin)
     if saved := start.saved:
         before, now = saved.state.dataset_size, task.data.epoch_size
-        twins = task.data.twins if saved.latest.spec.version == 1 else 0  # It trained on them.
-        if not now <= before <= now + twins:
+        if before not in (now, task.data.former_epoch_size):
             raise CrnnError(
                 f"{folder.path} was trained on {before:,} samples and there are now {now:,}; "
                 f"start a new run from its weights with init={folder.path}"

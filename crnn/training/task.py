@@ -82,8 +82,8 @@ class DataFacts:
     """Of the training samples."""
     doubt: str = ""
     """Why the validation score may mislead. Told beside it."""
-    twins: int = 0
-    """By how much the epoch is smaller for leaving out the twins of validation samples."""
+    former_epoch_size: int | None = None
+    """What an earlier release made of the same data, if it is that release's run which resumes."""
     validation_cost: float = 1.0
     """How many training samples cost as much as one validation sample. It spaces validations."""
 

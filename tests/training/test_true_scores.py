@@ -10,7 +10,7 @@ from PIL import Image, ImageOps
 import crnn
 from crnn.data.dataset import read_dataset
 from crnn.data.overlap import count_trained, fingerprints, twins
-from crnn.data.split import split
+from crnn.data.split import split, split_as_format_1
 from crnn.reading.sample_lines import sample_line
 from crnn.training.data.cache import Cache
 from tests.training.runs import ONE_STEP, QUICK, summary, train, write_words
@@ -78,6 +78,18 @@ def test_versions_of_a_line_go_to_one_side(versions):
 def test_a_resumed_run_holds_out_the_same_lines(versions):
     learned, held = split(versions, 0.1, seed=0)
     assert split(versions, 0.1, 0, fingerprints(learned))[1] == held
+
+
+def test_a_run_of_format_1_keeps_its_split(tmp_path):
+    lines = read_dataset(write_words(tmp_path, 40, LETTERS))
+    former = split_as_format_1(lines, 0.1)
+    assert [*split(lines, 0.1, 0, fingerprints(former))[0]] == [*former]
+    assert {s.id for s in lines} - {s.id for s in former} == {
+        "002.png",
+        "016.png",
+        "024.png",
+        "026.png",
+    }
 
 
 def test_a_copy_in_another_format_is_a_twin_and_the_same_text_alone_is_not(tmp_path):

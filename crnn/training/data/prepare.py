@@ -9,10 +9,10 @@ from crnn.alphabet import Alphabet
 from crnn.data.checks import check_labels
 from crnn.data.dataset import read_dataset
 from crnn.data.examples import some_of
-from crnn.data.overlap import twins
+from crnn.data.overlap import Fingerprints, fingerprints, twins
 from crnn.data.sample import Sample, Skipped
 from crnn.data.skipped import require_most_usable
-from crnn.data.split import held_out_count, split
+from crnn.data.split import split, split_as_format_1
 from crnn.data.views import without
 from crnn.errors import CrnnError
 from crnn.text import TextRules
@@ -37,8 +37,10 @@ class RealLines:
     """In the labels that were given for training, after the text rules."""
     skipped: list[Skipped]
     notes: list[str]
-    moved: int
-    """Samples that are not trained on only because they are twins of validation lines."""
+    trained: Fingerprints
+    """Of the lines that the starting weights have learned."""
+    size_in_format_1: int | None
+    """For a resumed run of that format, which also trained on the twins of validation lines."""
 
 
 def read_lines(
@@ -75,9 +77,11 @@ def read_lines(
         )
     if data.val or origin.val:
         val, _ = read(data.val, origin.val, is_training=False)
-    moved = 0
+    trained, former_size = origin.trained, None
+    if train and origin.resumed and origin.resumed.version == 1:
+        former = train if val else split_as_format_1(train, data.val_share)
+        trained, former_size = fingerprints(former), len(former)
     if train and val and (shared := twins(train, val)):
-        moved = len(shared)
         if len(shared) < len(train):
             notes.append(f"leaving out {len(shared):,} training samples that are validation lines")
             train = without(train, shared)
@@ -89,15 +93,13 @@ def read_lines(
             )
     if train and not val:
         # Not the run's seed: runs that differ only in it are scored on the same lines.
-        wanted = held_out_count(len(train), data.val_share)
-        train, val = split(train, data.val_share, 0, origin.trained)
-        moved = moved or max(len(val) - wanted, 0)
+        train, val = split(train, data.val_share, 0, trained)
     if len(val) > data.val_limit:
         notes.append(
             f"validating on {data.val_limit:,} of {len(val):,} samples (dataset.val_limit)"
         )
         val = some_of(val, data.val_limit)
-    return RealLines(train, val, symbols, skipped, notes, moved)
+    return RealLines(train, val, symbols, skipped, notes, trained, former_size)
 
 
 def try_images(cache: Cache, threads: int) -> list[Skipped]:

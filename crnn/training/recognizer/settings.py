@@ -95,6 +95,7 @@ class RecognizerSettings(RunSettings, frozen=True, kw_only=True):
     FIXED = (*RunSettings.FIXED, "alphabet", "text", "direction", "model")
     BY_MACHINE = (*RunSettings.BY_MACHINE, "batch_columns", "batch_lines", "loss")
 
+    init_choices: tuple[str, ...] = ("starter",)
     dataset: DatasetSettings
     alphabet: AlphabetSettings
     text: TextSettings

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import msgspec
+import numpy as np
 from msgspec.structs import replace
 
 from crnn.alphabet import Alphabet
@@ -90,18 +91,16 @@ class RecognizerTask(Task):
         self._known = plan.initial.model.spec.alphabet if plan.initial else None
         self.initial = plan.initial and _as_candidate(plan.initial.model, self.spec)
 
-        trained = count_among(real.val, origin.trained)
-        if resumed and resumed.version == 1:  # It kept no record, and left no twin out.
-            trained = min(real.moved, len(real.val))
+        former = real.size_in_format_1
         self.data = DataFacts(
             epoch_size=len(real.train) + self._rendered_an_epoch,
             validation_size=len(self._references),
             is_cached=bool(self._real and self._real.is_complete and not rendered),
             notes=[*real.notes, *self._description(len(real.train))],
             skipped=real.skipped + unusable + unreadable,
-            fingerprints=lambda: fingerprints(real.train),
-            doubt=_doubt(self._references, trained),
-            twins=math.ceil(real.moved / (1 - share)) if real.moved else 0,
+            fingerprints=lambda: np.union1d(fingerprints(real.train), real.trained),
+            doubt=_doubt(self._references, count_among(real.val, real.trained)),
+            former_epoch_size=former and former + round(former * share / (1 - share)),
         )
         settings = _as_built(replace(settings, dataset=data), plan, self.spec, bool(resumed))
         starting_cer = self._starting_cer() if settings.optimizer.lr == "auto" else None
