@@ -76,11 +76,11 @@ def test_damaged_and_foreign_models_are_named(graph, tmp_path):
     graph.metadata_props[0].value = graph.metadata_props[0].value.replace("abc", "")
     with pytest.raises(crnn.CrnnError, match="does not match its spec"):
         crnn.load(saved(graph, tmp_path)).read([paint("x")])
-    del graph.graph.node[0]
-    with pytest.raises(crnn.CrnnError, match="cannot be loaded"):
-        crnn.load(saved(graph, tmp_path))
     del graph.metadata_props[:]
     with pytest.raises(crnn.CrnnError, match="no spec inside"):
+        crnn.load(saved(graph, tmp_path))
+    del graph.graph.node[0]
+    with pytest.raises(crnn.CrnnError, match="cannot be loaded"):
         crnn.load(saved(graph, tmp_path))
 
 

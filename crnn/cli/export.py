@@ -56,7 +56,9 @@ def run(args: argparse.Namespace) -> int:
         from crnn.reading.sample_lines import sample_line
 
         samples, origin = samples_for(args.dataset, file.parent, spec)
-        quantized = quantize(model, spec, some_lines(samples, CALIBRATION_LINES, spec, sample_line))
+        quantized = quantize(
+            spec, weights, some_lines(samples, CALIBRATION_LINES, spec, sample_line)
+        )
         before, after = (_cer(spec, each, samples, args.output) for each in (model, quantized))
         print(f"CER {before:.2%} in float32, {after:.2%} in int8, on {len(samples):,} {origin}")
         model = quantized

@@ -28,8 +28,9 @@ CONTEXT = 384
 class _Piece(NamedTuple):
     pixels: Pixels
     skipped_frames: int
-    destination: NDArray[np.float32]
+    frames: slice
     """The part of its line's emissions that this piece fills."""
+    line: int
 
     @property
     def width(self) -> int:
@@ -40,32 +41,38 @@ def run_lines(
     engine: Engine, spec: ModelSpec, lines: Sequence[Line], batch_size: int = BATCH_SIZE
 ) -> list[Emissions]:
     """The emissions of each line, in the order given."""
-    emissions = []
-    pieces: list[_Piece] = []
-    for line in lines:
-        log_probs = np.empty((spec.frames(line.width), spec.alphabet.classes), np.float32)
-        emissions.append(Emissions(log_probs, line.source_size[0], line.source_margin))
-        pieces.extend(_pieces(line, log_probs, spec))
+    counts = [spec.frames(line.width) for line in lines]
+    pieces = [piece for at, line in enumerate(lines) for piece in _pieces(at, line, spec)]
     columns = batch_size * COLUMNS_PER_LINE // (1 + spec.alphabet.classes // CLASSES_PER_COLUMN)
+    found: dict[int, NDArray[np.float32]] = {}
     for batch in _batches(pieces, batch_size, columns):
         output = engine(*stack([piece.pixels for piece in batch]))
-        for index, (_, skipped, destination) in enumerate(batch):
+        for index, (_, skipped, frames, at) in enumerate(batch):
+            if frames == slice(0, None):  # A line that ran alone is not even copied.
+                found[at] = np.ascontiguousarray(output[: counts[at], index])
+                continue
+            if at not in found:
+                found[at] = np.empty((counts[at], spec.alphabet.classes), np.float32)
+            destination = found[at][frames]
             destination[:] = output[skipped : skipped + len(destination), index]
-    return emissions
+    return [
+        Emissions(found[at], line.source_size[0], line.source_margin)
+        for at, line in enumerate(lines)
+    ]
 
 
-def _pieces(line: Line, log_probs: NDArray[np.float32], spec: ModelSpec) -> Iterator[_Piece]:
+def _pieces(index: int, line: Line, spec: ModelSpec) -> Iterator[_Piece]:
+    start = done = 0
     # Windows start on a frame boundary, so their frames coincide with those of the whole line.
     stride = spec.network.stride
     context = CONTEXT // stride
     step = max(WINDOW // stride - 2 * context, 1)
-    start = done = 0
     while line.width - start * stride > WINDOW:
         end = start + context + step
         pixels = line.pixels[..., start * stride : start * stride + WINDOW]
-        yield _Piece(pixels, done - start, log_probs[done:end])
+        yield _Piece(pixels, done - start, slice(done, end), index)
         start, done = end - context, end
-    yield _Piece(line.pixels[..., start * stride :], done - start, log_probs[done:])
+    yield _Piece(line.pixels[..., start * stride :], done - start, slice(done, None), index)
 
 
 def _batches(pieces: list[_Piece], batch_size: int, columns: int) -> Iterator[list[_Piece]]:

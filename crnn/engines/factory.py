@@ -13,8 +13,7 @@ from numpy.typing import NDArray
 
 from crnn.bundled import find_model
 from crnn.engines.batching import BATCH_SIZE, Engine
-from crnn.engines.onnx_graph import build_graph
-from crnn.engines.onnx_runtime import graph_metadata, onnx_engine, read_graph
+from crnn.engines.onnx_runtime import onnx_engine, open_session, session_engine
 from crnn.errors import CrnnError, tell
 from crnn.lines import Pixels
 from crnn.machine import has_gpu, has_gpu_driver
@@ -38,6 +37,8 @@ def make_engine(
 ) -> LoadedEngine:
     """onnxruntime on a CPU, and torch elsewhere. `path` names the model in messages."""
     if device == "cpu":
+        from crnn.engines.onnx_graph import build_graph
+
         return LoadedEngine(spec, onnx_engine(spec, build_graph(spec, weights), path), BATCH_SIZE)
     from crnn.engines.torch import gpu_engine
 
@@ -84,9 +85,9 @@ def load_arrays(file: Path) -> tuple[Metadata, Weights]:
 def _open_on_cpu(file: Path) -> LoadedEngine:
     if file.suffix.lower() != ".onnx":
         return make_engine(*load_weights(file), "cpu", file)
-    graph = read_graph(file)
-    spec = ModelSpec.from_metadata(graph_metadata(graph), file)
-    return LoadedEngine(spec, onnx_engine(spec, graph, file), BATCH_SIZE)
+    session = open_session(file)
+    spec = ModelSpec.from_metadata(session.metadata, file)
+    return LoadedEngine(spec, session_engine(spec, session), BATCH_SIZE)
 
 
 class _CpuFirst:

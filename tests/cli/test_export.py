@@ -58,13 +58,14 @@ def test_int8_reports_the_cer_before_and_after(painted, tmp_path, capsys, monkey
         assert crnn.load(tmp_path / "a.onnx").read([paint("int8")])[0].text == "int8"
 
 
-def test_int8_is_quantised_throughout_and_close_to_float32():
+def test_int8_is_quantised_past_its_first_layer_and_close_to_float32():
     spec, weights = random_model()
     pixels = np.random.default_rng(0).integers(0, 256, (1, 32, 200), np.uint8)
     model = build_graph(spec, weights)
-    quantized = quantize(model, spec, [Line(pixels, (200, 32))])
-    (body,) = (each.g for each in quantized.graph.node[-1].attribute if each.name == "body")
-    assert not {node.op_type for node in body.node} & {"Conv", "LSTM", "MatMul"}
+    quantized = quantize(spec, weights, [Line(pixels, (200, 32))])
+    (body,) = (at.g for node in quantized.graph.node for at in node.attribute if at.name == "body")
+    operators = [node.op_type for node in (*body.node, *quantized.graph.node)]
+    assert [name for name in operators if name in ("Conv", "LSTM", "MatMul")] == ["Conv"]
     onnx.checker.check_model(quantized)
     exact, rounded = (onnx_engine(spec, each, "a")(*stack([pixels])) for each in (model, quantized))
     np.testing.assert_allclose(np.exp(rounded), np.exp(exact), atol=0.1)

@@ -22,7 +22,7 @@ def network(request):
     spec, weights = random_model()
     model = build_graph(spec, weights)
     if request.param == "int8":
-        model = quantize(model, spec, noise(spec, [100, 200]))
+        model = quantize(spec, weights, noise(spec, [100, 200]))
     return spec, onnx_engine(spec, model, "model.onnx")
 
 

@@ -10,7 +10,8 @@ from PIL import Image, ImageDraw, ImageFilter, ImageOps
 from rapidfuzz.distance import Levenshtein
 
 import crnn
-from crnn.engines.finder import finder_graph, load_finder, make_finder
+from crnn.engines.finder import load_finder, make_finder
+from crnn.engines.finder_graph import finder_graph
 from crnn.errors import CrnnError
 from crnn.model.finder import FinderNetwork
 from crnn.pages.crop import cut_line

@@ -18,12 +18,14 @@ from crnn.data.skipped import require_most_usable
 from crnn.data.split import split
 from crnn.data.synth.dataset import SyntheticDataset
 from crnn.data.views import without
-from crnn.engines.finder import finder_graph, make_finder
+from crnn.engines.finder import make_finder
+from crnn.engines.finder_graph import CALIBRATION_PAGES, finder_graph, quantize_finder
 from crnn.errors import CrnnError, ImageError
 from crnn.files import walk_files
 from crnn.files.kinds import is_prediction
 from crnn.machine import thread_count
 from crnn.outputs.drawing import drawn
+from crnn.pages.finder import Finder
 from crnn.pages.layout import Layout, TextLine
 from crnn.pages.matching import match_lines
 from crnn.pages.unet import FinderSpec, checked_finder
@@ -33,13 +35,15 @@ from crnn.training.finder.pools import CROPS_A_PAGE, CropPools, PageCache, pool_
 from crnn.training.finder.settings import FinderSettings
 from crnn.training.settings import Paths, chosen
 from crnn.training.task import Assessment, DataFacts, Export, Learner, Machine, Model, Origin, Task
-from crnn.weights import ONNX_FILE
+from crnn.weights import INT8_FILE, ONNX_FILE
 
 SHARD_CROPS, GPU_CROPS = 8, 32
 USUAL_CROPS = {"fine-tuning": 12_000, "from scratch": 200_000}
 """The length of a run that has no budget."""
 FINE_TUNING_PACE = 0.15
 TELLING_LINES = 100
+INT8_ALLOWANCE = 0.003
+"""The line error that finding in int8 may cost."""
 
 
 class PageResult(NamedTuple):
@@ -153,8 +157,9 @@ class FinderTask(Task):
         return Learner(replace(settings, batch_crops=size), network, hidden, pools, cost)
 
     def validate(self, model: Model, part: slice, device: str, threads: int) -> list[PageResult]:
-        finder = make_finder(finder_graph(*model), Path(ONNX_FILE))
+        return self._found(make_finder(finder_graph(*model), Path(ONNX_FILE)), part, threads)
 
+    def _found(self, finder: Finder, part: slice, threads: int) -> list[PageResult]:
         def find(page: Sample) -> PageResult:
             layout = finder(page.image.open())
             boxes = ([line.box for line in lines] for lines in (self._true(page), layout.lines))
@@ -182,7 +187,17 @@ class FinderTask(Task):
         return Assessment(model, metrics, [("id", "lines", "found", "matched"), *rows], pictures)
 
     def export(self, best: Assessment, initial_error: float | None, threads: int) -> Export:
-        return Export({ONNX_FILE: finder_graph(*best.model).SerializeToString()}, best)
+        files = {ONNX_FILE: finder_graph(*best.model).SerializeToString()}
+        pages = self._val[:: math.ceil(len(self._val) / CALIBRATION_PAGES)]
+        int8 = quantize_finder(*best.model, (page.image.open() for page in pages))
+        found = self._found(make_finder(int8, Path(INT8_FILE)), slice(None), threads)
+        in_int8 = self.assess(best.model, found)
+        highest = best.metrics[self.ERROR] + INT8_ALLOWANCE
+        if in_int8.metrics[self.ERROR] > min(
+            highest, 1 if initial_error is None else initial_error
+        ):
+            return Export(files, best)
+        return Export(files | {INT8_FILE: int8.SerializeToString()}, in_int8, INT8_FILE)
 
     def describe(self, metrics: dict[str, float]) -> str:
         return "line error {line_error:.2%}, lines found {lines_found:.1%}".format(**metrics)

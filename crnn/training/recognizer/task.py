@@ -169,7 +169,7 @@ class RecognizerTask(Task):
         lines = (
             some_lines(source.samples, CALIBRATION_LINES, spec, source.line_of) if source else []
         )
-        int8 = quantize(graph, spec, lines)
+        int8 = quantize(spec, best.model.weights, lines)
         loaded = LoadedEngine(spec, onnx_engine(spec, int8, Path(INT8_FILE)), BATCH_SIZE)
         in_int8 = self.assess(best.model, self._read(loaded, slice(None), threads))
         files = {ONNX_FILE: graph.SerializeToString(), INT8_FILE: int8.SerializeToString()}
