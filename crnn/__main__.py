@@ -1,6 +1,6 @@
 import sys
 
-from crnn.cli.main import main
+from crnn.cli.main import program
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(program())

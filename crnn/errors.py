@@ -23,6 +23,14 @@ def tell(message: str) -> None:
     print(message, file=sys.stderr, flush=True)
 
 
+def how_to_get(error: ModuleNotFoundError) -> str:
+    """The light install leaves libraries out on purpose."""
+    return (
+        f"this needs {(error.name or str(error)).partition('.')[0]}, which is not installed; "
+        "`pip install .` in crnn's checkout installs everything"
+    )
+
+
 def exit_status(command: Callable[[], int]) -> int:
     """Run a command, turning the faults that are not bugs into one line and a status."""
     try:
@@ -40,6 +48,9 @@ def exit_status(command: Callable[[], int]) -> int:
     except OSError as error:
         place = f"{error.filename}: " if error.filename else ""
         tell(f"error: {place}{error.strerror or error}")
+        return WRONG_USAGE
+    except ModuleNotFoundError as error:
+        tell(f"error: {how_to_get(error)}")
         return WRONG_USAGE
     except KeyboardInterrupt:
         return INTERRUPTED

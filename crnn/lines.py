@@ -1,5 +1,6 @@
 """The one path from an image to the pixels that the network sees."""
 
+import functools
 from typing import Annotated, Literal, NamedTuple, cast
 
 import msgspec
@@ -65,10 +66,12 @@ def prepare(image: Image.Image, geometry: Geometry) -> Line:
     mode = "L" if geometry.channels == 1 else "RGB"
     converted = as_grey(image) if is_toned and mode == "L" else image.convert(mode)
     inner = width - 2 * geometry.margin
+    if converted.height > geometry.height:  # Pillow would start with the slower direction.
+        converted = converted.resize((converted.width, geometry.height), Image.Resampling.BILINEAR)
     scaled = converted.resize((inner, geometry.height), Image.Resampling.BILINEAR)
     pixels = np.atleast_3d(np.asarray(scaled)).transpose(2, 0, 1)
     line = np.zeros((geometry.channels, geometry.height, width), np.uint8)
-    toned = _as_ink(pixels) if is_toned else pixels
+    toned = _as_ink(pixels, scaled.histogram()) if is_toned else pixels
     line[..., geometry.margin : geometry.margin + inner] = toned
     return Line(line, image.size, geometry.margin * image.width / inner)
 
@@ -86,11 +89,11 @@ def as_grey(image: Image.Image) -> Image.Image:
     )
 
 
-def _as_ink(pixels: Pixels) -> Pixels:
-    cumulative = np.bincount(pixels.ravel(), minlength=256).cumsum()
+def _as_ink(pixels: Pixels, histogram: list[int]) -> Pixels:
+    cumulative = np.fromiter(histogram, np.int64).reshape(-1, 256).sum(axis=0).cumsum()
     size, few = pixels.size, min(LEAST_INK, pixels.size / 100)
     counts = few, size / 100, size / 2, size * 0.99, size - few
-    darkest, dark, median, light, lightest = np.searchsorted(cumulative, counts).tolist()
+    darkest, dark, median, light, lightest = cumulative.searchsorted(counts).tolist()
     if lightest - darkest > 2 * (light - dark):  # Less than a hundredth of it is ink.
         dark, light = (darkest, light) if median - darkest > lightest - median else (dark, lightest)
     # Most of a line is background, and so is most of its rim. Bold type cut close fools the first
@@ -101,8 +104,12 @@ def _as_ink(pixels: Pixels) -> Pixels:
     )
     paper, ink = (dark, light) if on_dark else (light, dark)
     span = max(abs(ink - paper), LEAST_CONTRAST) * (1 if on_dark else -1)
-    table: Pixels = np.clip((np.arange(256) - paper) * (255 / span), 0, 255).astype(np.uint8)
-    return table.take(pixels)
+    return _tones(paper, span).take(pixels)
+
+
+@functools.lru_cache(4096)
+def _tones(paper: int, span: int) -> Pixels:
+    return np.clip((np.arange(256) - paper) * (255 / span), 0, 255).astype(np.uint8)
 
 
 def stack(lines: list[Pixels], columns: int = 0) -> tuple[Pixels, NDArray[np.int64]]:

@@ -2,8 +2,10 @@
 
 import argparse
 import codecs
+import gc
 import importlib
 import io
+import os
 import sys
 from collections.abc import Sequence
 
@@ -50,6 +52,21 @@ def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         # Results are UTF-8 whatever the locale.
         sys.stdout.reconfigure(encoding="utf-8", errors=_bytes_or_escapes())
+    return exit_status(lambda: _run(arguments))
+
+
+def program() -> int:
+    """`main`, in a process of our own, which can be tuned for it."""
+    # NumPy's threads would spin as they start, and our products are too small for them.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Imports make many objects and little garbage.
+    gc.set_threshold(50_000)
+    status = main()
+    gc.freeze()  # Spares the exit a last collection.
+    return status
+
+
+def _run(arguments: list[str]) -> int:
     layout = argparse.RawDescriptionHelpFormatter
     parser = argparse.ArgumentParser(prog="crnn", epilog=EPILOG, formatter_class=layout)
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
@@ -62,4 +79,4 @@ def main(argv: Sequence[str] | None = None) -> int:
             command.set_defaults(run=module.run)
             module.add_arguments(command)
     args = parser.parse_args(arguments)
-    return exit_status(lambda: args.run(args))
+    return int(args.run(args))

@@ -3,13 +3,12 @@
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from typing import TYPE_CHECKING, NoReturn
+from typing import TYPE_CHECKING
 
 from crnn.errors import tell
 
 if TYPE_CHECKING:
-    from tqdm import tqdm
-
+    from crnn.cli.progress import Bar
     from crnn.reading.page_reader import Page
     from crnn.reading.sources import PageSource
 
@@ -34,7 +33,7 @@ class _Named:
 
 
 class Summary:
-    def __init__(self, bar: "tqdm[NoReturn]") -> None:
+    def __init__(self, bar: "Bar") -> None:
         self.has_failed = False
         self._bar = bar
         self._pages = self._lines = self._skipped = 0

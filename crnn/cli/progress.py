@@ -1,23 +1,44 @@
 """Progress bars, and working through a dataset under one."""
 
+import sys
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, NoReturn, TypeVar
-
-from tqdm import tqdm
+from contextlib import AbstractContextManager, nullcontext
+from typing import TYPE_CHECKING, NoReturn, TextIO, TypeAlias, TypeVar
 
 from crnn.cli.dataset_options import tell_skipped
 from crnn.data.sample import Sample, Skipped
 from crnn.errors import CrnnError
 
 if TYPE_CHECKING:
+    from tqdm import tqdm
+
     from crnn.evaluation.scoring import Reader
 
 Result = TypeVar("Result")
 
 
-def progress(total: int, unit: str, shown: bool = True) -> "tqdm[NoReturn]":
+class _NoBar:
+    """Importing tqdm is a twentieth of a short command's time."""
+
+    total = 0
+
+    def update(self) -> None:
+        """There is nothing to show."""
+
+    def write(self, message: str, file: TextIO) -> None:
+        print(message, file=file)
+
+
+Bar: TypeAlias = "tqdm[NoReturn] | _NoBar"
+
+
+def progress(total: int, unit: str, shown: bool = True) -> AbstractContextManager[Bar]:
     """A bar on stderr, if that is a terminal and the work lasts."""
-    return tqdm(total=total, unit=unit, disable=None if shown else True, delay=0.5, leave=False)
+    if not (shown and sys.stderr and sys.stderr.isatty()):
+        return nullcontext(_NoBar())
+    from tqdm import tqdm
+
+    return tqdm(total=total, unit=unit, delay=0.5, leave=False)
 
 
 def read_samples(

@@ -6,12 +6,13 @@ from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageDraw
+from PIL import Image
 
 from crnn.errors import ImageError
 from crnn.pages.layout import Box, Points, TextLine
 
 Array = NDArray[np.float64]
+PixelBox = tuple[int, int, int, int]
 
 LEAST_ROWS = 64
 """A line of twice this height is cut at a fraction of the page's resolution."""
@@ -104,7 +105,7 @@ def cut_line(page: Image.Image, line: TextLine) -> Crop:
     else:
         polygon = frame.from_page(np.clip(line.outline, 0, page.size))
         extent = (*polygon.min(axis=0), *polygon.max(axis=0))
-    left, top, right, bottom = extent = tuple(map(float, np.round(extent)))  # type: ignore[assignment]
+    left, top, right, bottom = extent = tuple(round(float(at), 0) for at in extent)  # type: ignore[assignment]
     if right <= left or bottom <= top or right - left + bottom - top > 2 * sum(page.size):
         raise ImageError(f"line {line.id} covers no part of the page")
     rows = bottom - top
@@ -115,6 +116,8 @@ def cut_line(page: Image.Image, line: TextLine) -> Crop:
     if (image := resampled(page, frame, extent, shrink)) is None:
         raise ImageError(f"line {line.id} covers no part of the page")
     if polygon is not None:
+        from PIL import ImageDraw
+
         mask = Image.new("L", image.size)
         ImageDraw.Draw(mask).polygon(((polygon - (left, top)) / shrink).ravel().tolist(), fill=255)
         image = Image.composite(image, Image.new(image.mode, image.size, paper(image, mask)), mask)
@@ -127,6 +130,11 @@ def resampled(
     """A rectangle of the frame; None if it misses the page. Beyond that lies paper, or `fill`."""
     left, top, right, bottom = extent
     size = max(round((right - left) / shrink), 1), round((bottom - top) / shrink)
+    reduced = max(int(shrink), 1)
+    blend = Image.Resampling.BICUBIC if shrink < 1 else Image.Resampling.BILINEAR
+    if box := _whole_pixels(frame, extent, page.size):
+        part = _reduced(page, box, reduced)
+        return part if shrink >= 1 else part.resize(size, blend)
     step = (right - left) / size[0]
     columns = sorted({round((at - left) / step) for at in frame.stations(left, right)})
     along = left + np.array(columns) * step
@@ -136,17 +144,27 @@ def resampled(
     high = np.ceil(corners.max(axis=0) - 0.01).clip(0, page.size).astype(int)
     if (high <= low).any():
         return None
-    part = page.crop((*low.tolist(), *high.tolist())).reduce(reduced := max(int(shrink), 1))
-    blend = Image.Resampling.BICUBIC if shrink < 1 else Image.Resampling.BILINEAR
-    is_level = frame.axes[0, 0] == 1 and not frame.knots[1].any()
-    if is_level and abs(corners[0] - low).max() + abs(corners[-1] - high).max() < 0.02:
-        return part if shrink >= 1 else part.resize(size, blend)
+    part = _reduced(page, (*low.tolist(), *high.tolist()), reduced)
     quads = (np.hstack([upper[:-1], lower[:-1], lower[1:], upper[1:]]) - np.tile(low, 4)) / reduced
     boxes = [(a, 0, b, size[1]) for a, b in pairwise(columns)]
     mesh = list(zip(boxes, quads.tolist(), strict=True))
     is_inside = corners.min() >= 0 and (corners.max(axis=0) <= page.size).all()
     ground = None if is_inside else fill or paper(part)
     return part.transform(size, Image.Transform.MESH, mesh, blend, fillcolor=ground)
+
+
+def _whole_pixels(frame: LineFrame, extent: Box, size: tuple[int, int]) -> PixelBox | None:
+    """The page's own box, if the rectangle is one and needs no resampling."""
+    if frame.axes[0, 0] != 1 or frame.knots[1].any():
+        return None
+    box = [edge + start for edge, start in zip(extent, 2 * frame.origin.tolist(), strict=True)]
+    left, top, right, bottom = rounded = tuple(map(round, box))
+    is_inside = 0 <= left < right <= size[0] and 0 <= top < bottom <= size[1]
+    return (left, top, right, bottom) if is_inside and math.dist(box, rounded) < 0.02 else None
+
+
+def _reduced(page: Image.Image, box: PixelBox, factor: int) -> Image.Image:
+    return page.reduce(factor, box) if factor > 1 else page.crop(box)
 
 
 def paper(image: Image.Image, mask: Image.Image | None = None) -> tuple[int, ...]:
