@@ -51,5 +51,10 @@ def __getattr__(name: str) -> Any:
     """Import on first use, so that reading and decoding do not pay for torch."""
     if name not in _HOMES:
         raise AttributeError(f"module 'crnn' has no attribute {name!r}")
-    globals()[name] = getattr(importlib.import_module(_HOMES[name]), name)
+    try:
+        globals()[name] = getattr(importlib.import_module(_HOMES[name]), name)
+    except ModuleNotFoundError as error:
+        from crnn.errors import how_to_get
+
+        raise ModuleNotFoundError(f"crnn.{name}: {how_to_get(error)}", name=error.name) from None
     return globals()[name]

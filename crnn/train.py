@@ -4,19 +4,26 @@ import shlex
 import sys
 import time
 
-import hydra
-from hydra.core.hydra_config import HydraConfig
-from hydra.types import RunMode
-from omegaconf import DictConfig, OmegaConf
+from crnn.errors import ALL_DONE, WRONG_USAGE, exit_status, how_to_get, tell
 
-from crnn.errors import ALL_DONE, WRONG_USAGE, exit_status, tell
-from crnn.machine import keep_freed_memory
-from crnn.model.presets import CONFIG_FOLDER
-from crnn.training.overrides import for_hydra
-from crnn.training.request import Request, values_of
-from crnn.training.run import run
-from crnn.training.run_folder import new_folder
-from crnn.training.task import Interrupted
+try:
+    import hydra
+    from hydra.core.hydra_config import HydraConfig
+    from hydra.types import RunMode
+    from omegaconf import DictConfig, OmegaConf
+
+    from crnn.machine import keep_freed_memory
+    from crnn.model.presets import CONFIG_FOLDER
+    from crnn.training.overrides import for_hydra
+    from crnn.training.request import Request, values_of
+    from crnn.training.run import run
+    from crnn.training.run_folder import new_folder
+    from crnn.training.task import Interrupted
+except ModuleNotFoundError as missing:
+    if __name__ != "__main__":
+        raise
+    tell(f"error: {how_to_get(missing)}")
+    sys.exit(WRONG_USAGE)
 
 
 @hydra.main(version_base="1.3", config_path=str(CONFIG_FOLDER), config_name="train")

@@ -5,6 +5,7 @@ import platform
 from collections.abc import Callable
 from functools import partial
 from importlib import metadata
+from importlib.util import find_spec
 
 import crnn.ext
 from crnn.errors import ALL_DONE, SOME_FAILED, CrnnError
@@ -12,7 +13,10 @@ from crnn.training.torchvision_check import torchvision_version
 
 EXAMPLE = "crnn doctor"
 
-PACKAGES = ("crnn", "torch", "lightning", "hydra-core", "onnxruntime", "numpy", "pillow")
+READING_PACKAGES = ("crnn", "onnxruntime", "numpy", "pillow")
+TRAINING_PACKAGES = ("torch", "lightning", "hydra-core")
+
+Check = tuple[str, Callable[[], str]]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -20,22 +24,30 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    checks: list[tuple[str, Callable[[], str]]] = [
+    checks: list[Check] = [
         ("Python", lambda: f"{platform.python_version()} on {platform.platform()}"),
-        *[(package, partial(_version, package)) for package in PACKAGES],
-        ("torchvision", torchvision_version),
+        *[(package, partial(_version, package)) for package in READING_PACKAGES],
         ("compiled modules", _compiled_modules),
+        *_training_checks(),
+    ]
+    passed = [_report(name, check) for name, check in checks]
+    return ALL_DONE if all(passed) else SOME_FAILED
+
+
+def _training_checks() -> list[Check]:
+    if not any(map(find_spec, ("torch", "lightning", "hydra"))):
+        return [("training", lambda: "left out of this light install; `pip install .` adds it")]
+    checks: list[Check] = [
+        *[(package, partial(_version, package)) for package in TRAINING_PACKAGES],
+        ("torchvision", torchvision_version),
         ("warpctc_pytorch", _warpctc),
         ("text shaping", _text_shaping),
     ]
     try:
         from crnn.model.ctc import diagnosis
     except (ImportError, OSError) as error:
-        checks.append(("loss", partial(_fail, f"cannot be loaded: {error}")))
-    else:
-        checks += diagnosis.checks()
-    passed = [_report(name, check) for name, check in checks]
-    return ALL_DONE if all(passed) else SOME_FAILED
+        return [*checks, ("loss", partial(_fail, f"cannot be loaded: {error}"))]
+    return [*checks, *diagnosis.checks()]
 
 
 def _report(name: str, check: Callable[[], str]) -> bool:
