@@ -8,6 +8,7 @@ from hydra.core.override_parser.types import Quote, QuotedString
 from hydra.errors import HydraException
 
 from crnn.errors import CrnnError
+from crnn.model.presets import preset_names
 
 _SETTING = re.compile(r"(\+{0,2})([\w.]+)=(.*)", re.DOTALL)
 _TEXT_KEYS = re.compile(
@@ -25,8 +26,8 @@ def for_hydra(arguments: list[str]) -> list[str]:
     for argument in arguments:
         if setting := _SETTING.fullmatch(argument):
             prefix, key, value = setting.groups()
-            if key == "alphabet" and not re.fullmatch(r"[A-Za-z_][\w,./-]*", value, re.ASCII):
-                key = "alphabet.path" if os.path.isfile(value) else "alphabet.symbols"
+            if key == "alphabet":
+                key = _alphabet_key(value)
             if key.startswith(_OPEN_GROUPS):
                 prefix = "++"
             elif key == "experiment":
@@ -37,6 +38,14 @@ def for_hydra(arguments: list[str]) -> list[str]:
             _require_grammar(argument)
         rewritten.append(argument)
     return rewritten
+
+
+def _alphabet_key(value: str) -> str:
+    """`alphabet=` takes an option's name, a file, or the symbols themselves."""
+    if os.path.isfile(value) and value not in preset_names("alphabet"):
+        return "alphabet.path"
+    is_name = re.fullmatch(r"[A-Za-z_][\w,./-]*", value, re.ASCII)
+    return "alphabet" if is_name else "alphabet.symbols"
 
 
 def _require_grammar(argument: str) -> None:

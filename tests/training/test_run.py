@@ -243,7 +243,7 @@ def test_unusual_settings_are_honoured(settings, tmp_path):
 def test_an_alphabet_file_follows_the_text_rules(tmp_path):
     data = write_words(tmp_path / "data", 6, symbols="AB")
     (tmp_path / "symbols.txt").write_text("A\nB\n")
-    paths = [f"dataset.train={data}", f"alphabet.path={tmp_path / 'symbols.txt'}"]
+    paths = [f"dataset.train={data}", f"alphabet={tmp_path / 'symbols.txt'}"]
     assert train(*QUICK, *ONE_STEP, *paths, "text.fold_case=true", f"out={tmp_path / 'run'}") == 0
     assert crnn.load(tmp_path / "run").spec.alphabet.symbols == "ab"
 

@@ -254,4 +254,4 @@ def _export_seconds(spec: ModelSpec, references: Sequence[Reference], threads: i
     """Roughly, for quantising and then reading the validation lines on a CPU."""
     millions = sum(map(math.prod, weight_shapes(spec).values())) / 1e6
     columns = sum(reference.line.width for reference in references)
-    return 0.5 + millions * (0.5 + 4e-6 * columns / threads)
+    return 1 + millions * (0.5 + 4e-6 * columns / threads)
