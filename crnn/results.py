@@ -59,7 +59,7 @@ class Positions(NamedTuple):
         }
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, init=False)
 class Transcript:
     """One reading of a line. The text and the spans are in logical order."""
 
@@ -70,6 +70,18 @@ class Transcript:
     """The chance that the whole text is right."""
     locate: Callable[[], Positions] = field(default=Positions, repr=False, compare=False)
     """Called on first use, because spans cost more than decoding and few callers want them."""
+
+    def __init__(
+        self,
+        text: str,
+        score: float,
+        confidence: float,
+        locate: Callable[[], Positions] = Positions,
+    ) -> None:
+        # A frozen dataclass's own takes a sixth of a beam search's time.
+        fields = self.__dict__
+        fields["text"], fields["score"] = text, score
+        fields["confidence"], fields["locate"] = confidence, locate
 
     @cached_property
     def positions(self) -> Positions:
@@ -102,9 +114,10 @@ class Curve(Record, frozen=True):
     shift: Annotated[float, msgspec.Meta(ge=-100, le=100)] = 0.0
 
     def confidence(self, log_prob: float) -> float:
-        log_prob = min(log_prob, ALMOST_CERTAIN)
+        if log_prob > ALMOST_CERTAIN:
+            log_prob = ALMOST_CERTAIN
         log_odds = self.low * log_prob - self.high * math.log(-math.expm1(log_prob)) + self.shift
-        return 1 / (1 + math.exp(min(-log_odds, 700)))
+        return 1 / (1 + math.exp(700 if log_odds < -700 else -log_odds))
 
 
 class Calibration(Record, frozen=True):

@@ -51,7 +51,10 @@ def build(source: Path, scratch: Path) -> tuple[Path, Path]:
     sdist, wheel = next(scratch.glob("*.tar.gz")), next(scratch.glob("*.whl"))
     with tarfile.open(sdist) as tar, zipfile.ZipFile(wheel) as archive:
         in_sdist = {name.partition("/")[2] for name in tar.getnames()}
-        in_wheel = {name.replace("crnn/configs/", "configs/") for name in archive.namelist()}
+        in_wheel = {
+            name.replace("crnn/configs/", "configs/").replace("warpctc_", "crnn/ext/warpctc_")
+            for name in archive.namelist()
+        }
     needed = set(run("git", "ls-files", "crnn", "configs", cwd=source).splitlines())
     if missing := needed - (in_sdist & in_wheel):
         sys.exit(f"missing from the sdist or the wheel: {sorted(missing)}")

@@ -30,8 +30,8 @@ def align(emissions: Emissions, text: str, spec: ModelSpec) -> Transcript:
         raise CrnnError(f"the text needs {needed} frames and the image has {frames}")
     if frames * len(labels) > MAX_FRAMES_TIMES_SYMBOLS:
         raise CrnnError(f"{len(labels):,} symbols are too many to align; cut the line")
-    display, score, _, marks = _search.align(line.log_probs, spec.alphabet.symbols, labels)
-    if score == -math.inf:
+    reading = _search.align(line.log_probs, spec.alphabet.symbols, labels)
+    if reading[1] == -math.inf:
         raise CrnnError("the text has probability 0")
     transcriber = Transcriber(spec.alphabet, spec.direction, spec.calibration)
-    return replace(transcriber.transcript(line, display, marks, score, score), text=text)
+    return replace(transcriber.transcripts(line, [reading])[0], text=text)

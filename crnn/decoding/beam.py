@@ -105,11 +105,7 @@ class BeamDecoder:
         if self._scorer and readings:
             shift = _log_sum([optical for _, optical, _, _ in readings])
             shift -= _log_sum([optical + language for _, optical, language, _ in readings])
-        transcript = self._transcriber.transcript
-        return [
-            transcript(line, display, marks, optical + language, optical + language + shift)
-            for display, optical, language, marks in readings[: self._nbest]
-        ]
+        return self._transcriber.transcripts(line, readings[: self._nbest], shift)
 
     def _in_logical_order(self, readings: "list[_search.Hypothesis]") -> "list[_search.Hypothesis]":
         """Going from right to left, the search has met numbers and Latin words backwards."""

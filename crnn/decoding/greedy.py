@@ -29,10 +29,8 @@ class GreedyDecoder:
 
     def __call__(self, line: Emissions | ArrayLike) -> list[Transcript]:
         line = as_emissions(line, self._alphabet)
-        display, score, _, marks = _search.best_path(
-            line.log_probs, self._alphabet.symbols, self._allowed
-        )
-        return [self._transcriber.transcript(line, display, marks, score, score)]
+        reading = _search.best_path(line.log_probs, self._alphabet.symbols, self._allowed)
+        return self._transcriber.transcripts(line, [reading])
 
     def decode_many(self, lines: Sequence[Emissions | ArrayLike]) -> list[list[Transcript]]:
         return [self(line) for line in lines]

@@ -1,6 +1,7 @@
 """From the frames in which symbols were written to spans in source pixels."""
 
 from itertools import groupby
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,19 +16,22 @@ REACH = 0.9
 """How far ink may lie from a symbol's centre, in typical distances between symbols."""
 
 
-def locate(
-    display: str,
-    packed_marks: bytes,
-    frames: int,
-    source_width: float,
-    source_margin: float,
-    source_start: float,
-    direction: Direction,
-    calibration: Calibration,
-) -> Positions:
+class Placement(NamedTuple):
+    """What all the readings of one line share."""
+
+    frames: int
+    source_width: float
+    source_margin: float
+    source_start: float
+    direction: Direction
+    calibration: Calibration
+
+
+def locate(display: str, packed_marks: bytes, place: Placement) -> Positions:
     """Spans in logical order, from a text and its marks in the order of the frames."""
     if not display:
         return Positions()
+    frames, source_width, source_margin, source_start, direction, calibration = place
     marks = np.frombuffer(packed_marks, MARK)
     step = (source_width + 2 * source_margin) / frames
     extents = _extents(marks, frames) * step - source_margin

@@ -2,11 +2,15 @@
 
 import unicodedata
 from functools import partial
+from typing import TYPE_CHECKING
 
 from crnn.alphabet import Alphabet
-from crnn.decoding.positions import locate
+from crnn.decoding.positions import Placement, locate
 from crnn.results import Calibration, Emissions, Transcript
 from crnn.text import Direction, to_logical
+
+if TYPE_CHECKING:
+    from crnn.ext import _search
 
 
 class Transcriber:
@@ -20,15 +24,25 @@ class Transcriber:
     def logical(self, display: str) -> str:
         return to_logical(display, self._direction) if self._reorders else display
 
-    def transcript(
-        self, line: Emissions, display: str, marks: bytes, score: float, log_confidence: float
-    ) -> Transcript:
-        """It keeps no reference to the emissions, which can be megabytes."""
-        calibration, frames = self._calibration, len(line.log_probs)
+    def transcripts(
+        self, line: Emissions, readings: "list[_search.Hypothesis]", shift: float = 0.0
+    ) -> list[Transcript]:
+        """`shift` turns a score into the log of a raw confidence.
+
+        They keep no reference to the emissions, which can be megabytes.
+        """
         source = line.source_width, line.source_margin, line.source_start
-        spans = partial(locate, display, marks, frames, *source, self._direction, calibration)
-        confidence = calibration.line.confidence(log_confidence)
-        return Transcript(self.logical(display), score, confidence, spans)
+        place = Placement(len(line.log_probs), *source, self._direction, self._calibration)
+        confidence = self._calibration.line.confidence
+        return [
+            Transcript(
+                to_logical(display, self._direction) if self._reorders else display,
+                optical + language,
+                confidence(optical + language + shift),
+                partial(locate, display, marks, place),
+            )
+            for display, optical, language, marks in readings
+        ]
 
 
 def runs_right_to_left(symbol: str) -> bool:
