@@ -1,8 +1,4 @@
-"""Graphs in int8. LSTMs find their ranges as they run, and all else is calibrated.
-
-A range found at run time spans the whole batch, so a line would depend on its neighbours. A
-recognizer's graph therefore takes a batch apart and runs each line by itself, without its padding.
-"""
+"""Graphs in int8, with calibrated ranges, so that a line reads the same in any batch."""
 
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
@@ -27,7 +23,10 @@ LARGEST_WEIGHT = 63
 """Seven bits: without VNNI, x86 saturates on full-range products and misreads."""
 LEAST_RANGE = 1e-6
 
-_KEEP_CODES = ("MaxPool", "Resize", "Transpose", "Flatten", "Reshape")
+SATURATED = 30
+"""A bias that holds a gate fully open."""
+
+_KEEP_CODES = ("MaxPool", "Resize", "Transpose", "Flatten", "Reshape", "Squeeze", "Pad")
 _ZERO, _MIDDLE = np.uint8(0), np.uint8(128)
 
 
@@ -38,29 +37,12 @@ def quantize(spec: ModelSpec, weights: Weights, lines: Sequence[Line]) -> onnx.M
     ranges = calibrated(
         spec,
         weights,
-        lambda graph, x: graph.linear(graph.features(spec, x, "")[0]),
+        lambda graph, x: graph.scores(spec, *graph.features(spec, x, "")),
         (line.pixels[None, ..., :WINDOW] for line in lines),
     )
-    whole, step = Int8Graph(weights, []), Int8Graph(weights, ranges, "line_")
-    most_frames = _frames(whole, spec, whole.add("Shape", "images", start=3))
-
-    cropped = step.add("Slice", "image", [0], step.add("Unsqueeze", "width", [0]), [2])
-    features, _ = step.features(spec, step.add("Unsqueeze", cropped, [0]), "")
-    codes, matrix, bias = step.joined(features)
-    missing = step.add("Sub", most_frames, step.add("Shape", codes, end=1))
-    pads = step.add("Concat", [0, 0], missing, [0], axis=0)
-    step.add("Pad", step.add("Squeeze", codes, [1]), pads, output="padded")
-
-    value = helper.make_tensor_value_info
-    inputs = [value("image", TensorProto.UINT8, [None] * 3), value("width", TensorProto.INT64, [])]
-    outputs = [value("padded", TensorProto.UINT8, [None, len(matrix)])]
-    body = helper.make_graph(step.nodes, "step", inputs, outputs, step.constants)
-    codes = whole.add(
-        "Scan", "images", "widths", body=body, num_scan_inputs=2, scan_output_axes=[1]
-    )
-    # The head has fixed ranges, so it can take the whole batch, and its scores are not copied.
-    scores = whole.product(codes, matrix, bias)
-    return whole.recognizer(spec, scores, _frames(whole, spec, "widths"), DOMAIN)
+    graph = Int8Graph(weights, ranges)
+    features, frames = graph.line_by_line(spec), _frames(graph, spec, "widths")
+    return graph.recognizer(spec, graph.scores(spec, features, frames), frames, DOMAIN)
 
 
 def calibrated(
@@ -133,19 +115,58 @@ class Int8Graph(Graph):
         codes = self._convolved(x, *scaled, np.float32(1), _MIDDLE)
         return self.add("DequantizeLinear", codes, scales, np.full(len(scales), _MIDDLE))
 
-    def lstm(
-        self, x: str, inward: Array, onward: Array, biases: Array, lengths: str, **sizes: Any
-    ) -> str:
-        (first, first_scales), (second, second_scales) = (
-            _rounded(matrix.transpose(0, 2, 1), axis=1) for matrix in (inward, onward)
-        )
-        zeros = np.zeros(first_scales.shape, np.int8)
-        inputs = x, first, second, biases, lengths, "", "", ""
-        ranges = first_scales, zeros, second_scales, zeros
-        return self.add("DynamicQuantizeLSTM", *inputs, *ranges, domain=DOMAIN, **sizes)
+    def line_by_line(self, spec: ModelSpec) -> str:
+        """The features of each line by itself, which needs no masks and stays in the cache."""
+        most_frames = _frames(self, spec, self.add("Shape", "images", start=3))
+        step = Int8Graph(self.weights, self._ranges, "line_")
+        cropped = step.add("Slice", "image", [0], step.add("Unsqueeze", "width", [0]), [2])
+        codes, _ = step.features(spec, step.add("Unsqueeze", cropped, [0]), "")
+        codes = step.add("Squeeze", codes, [1])
+        missing = step.add("Sub", most_frames, Graph.add(step, "Shape", codes, end=1))
+        step.add("Pad", codes, step.add("Concat", [0, 0], missing, [0], axis=0), output="padded")
 
-    def joined(self, inputs: dict[str, str]) -> tuple[str, Array, Array]:
-        """Codes side by side. Their scales and zero points go into the matrix and the bias."""
+        value, uint8 = helper.make_tensor_value_info, TensorProto.UINT8
+        inputs = [value("image", uint8, [None] * 3), value("width", TensorProto.INT64, [])]
+        outputs = [value("padded", uint8, [None, None])]
+        body = helper.make_graph(step.nodes, "step", inputs, outputs, step.constants)
+        y = self.add("Scan", "images", "widths", body=body, num_scan_inputs=2, scan_output_axes=[1])
+        self._scales[y] = step._scales[codes]
+        return y
+
+    def lstm(self, x: str, inward: Array, onward: Array, biases: Array, lengths: str) -> str:
+        """onnxruntime takes an LSTM's ranges from the whole batch as it runs, so we pin them.
+
+        The input gains features that lie at the ends of its range. The state gains two units
+        that rise and fall as fast as any can. No other unit listens to these.
+        """
+        peak, one_more = np.float32(next(self._ranges)), [0, 0, 0, 0, 0, 1]
+        if x in self._scales:
+            x, added = self.add("Pad", x, one_more, np.uint8(255)), 1
+        else:
+            x = self.add("Pad", self.add("Clip", x, -peak, peak), one_more, peak)
+            x, added = self.add("Pad", x, one_more, -peak), 2
+        hidden = onward.shape[-1]
+
+        def widened(matrix: Array, inputs: int) -> tuple[NDArray[np.int8], Array]:
+            gates = np.pad(matrix.reshape(2, 4, hidden, -1), [(0, 0), (0, 0), (0, 2), (0, inputs)])
+            return _rounded(gates.reshape(2, 4 * (hidden + 2), -1).transpose(0, 2, 1), axis=1)
+
+        (first, first_scales), (second, second_scales) = widened(inward, added), widened(onward, 2)
+        biases = np.pad(biases.reshape(2, 8, hidden), [(0, 0), (0, 0), (0, 2)])
+        biases[:, :4, hidden:], biases[:, 3, -1] = SATURATED, -SATURATED
+        zeros = np.zeros(first_scales.shape, np.int8)
+        y = self.add(
+            "DynamicQuantizeLSTM",
+            *(x, first, second, biases.reshape(2, -1), lengths, "", "", ""),
+            *(first_scales, zeros, second_scales, zeros),
+            domain=DOMAIN,
+            direction="bidirectional",
+            hidden_size=hidden + 2,
+        )
+        return self.add("Slice", y, [0], [hidden], [3])
+
+    def linear(self, inputs: dict[str, str]) -> str:
+        """Takes codes side by side. Their scales and zero points go into the matrix and bias."""
         matrices, bias = self.layers(inputs)
         finest = [self._scales.get(x, 2 * self._next_scale()) for x in inputs.values()]
         sizes = [np.abs(m).max(axis=0).mean() * at for m, at in zip(matrices, finest, strict=True)]
@@ -158,15 +179,18 @@ class Int8Graph(Graph):
             parts.append(x)
             rows.append(matrix * scale)
         codes, scales = _rounded(np.concatenate(rows), axis=0)
-        matrix = codes * scales
-        zeros = [0 if x in self._scales else _MIDDLE for x in inputs.values()]
-        offset = np.repeat(np.float32(zeros), list(map(len, rows))) @ matrix
-        return super().add("Concat", *parts, axis=-1), matrix, bias - offset
-
-    def product(self, x: str, matrix: Array, bias: Array) -> str:
-        codes, scales = _rounded(matrix, axis=0)
-        inputs = x, codes, np.float32(1), scales, "", "", bias
-        return self.add("MatMulIntegerToFloat", *inputs, domain=DOMAIN)
+        zeros = np.array([0 if x in self._scales else _MIDDLE for x in inputs.values()], np.float32)
+        bias = bias - zeros.repeat(list(map(len, rows))) @ codes * scales
+        operands = (
+            super().add("Concat", *parts, axis=-1),
+            codes,
+            np.float32(1),
+            scales,
+            "",
+            "",
+            bias,
+        )
+        return self.add("MatMulIntegerToFloat", *operands, domain=DOMAIN)
 
     def _convolved(
         self, x: str, kernel: Array, bias: Array, scale: np.float32, zero: np.uint8, **sizes: Any

@@ -25,7 +25,7 @@ Array = NDArray[np.float32]
 def build_graph(spec: ModelSpec, weights: Weights) -> onnx.ModelProto:
     graph = Graph(weights)
     features, frames = graph.features(spec, "images", "widths")
-    return graph.recognizer(spec, graph.linear(features), frames)
+    return graph.recognizer(spec, graph.scores(spec, features, frames), frames)
 
 
 class Graph:
@@ -89,19 +89,21 @@ class Graph:
         ]
         return self.model(spec, inputs, outputs, *domains)
 
-    def features(self, spec: ModelSpec, images: str, widths: str) -> tuple[dict[str, str], str]:
-        """The input of each head, by the head's name; and the frames of each line."""
+    def features(self, spec: ModelSpec, images: str, widths: str) -> tuple[str, str]:
+        """What the convolutions see, [T, N, features], and the frames of each line."""
         x = self.add("Cast", images, to=TensorProto.FLOAT)
         is_plain = spec.geometry.tone == "plain"
         x = self.centred(x) if is_plain else self.add("Mul", x, np.float32(1 / 255))
         for index, conv in enumerate(spec.network.convs):
             x, widths = self.conv(x, widths, conv, f"convs.{index}")
         rows = spec.network.rows(spec.geometry.height)
-        seen = x = self.frames_first(x, rows * spec.network.convs[-1].channels)
-        lengths = widths and self.add("Cast", widths, to=TensorProto.INT32)
+        return self.frames_first(x, rows * spec.network.convs[-1].channels), widths
+
+    def scores(self, spec: ModelSpec, features: str, frames: str) -> str:
+        x, lengths = features, frames and self.add("Cast", frames, to=TensorProto.INT32)
         for index, layer in enumerate(spec.network.recurrent):
             x = self.recurrent(x, lengths, layer, f"recurrent.{index}")
-        return {"head": x} | ({"shortcut": seen} if spec.network.shortcut else {}), widths
+        return self.linear({"head": x} | ({"shortcut": features} if spec.network.shortcut else {}))
 
     def centred(self, x: str) -> str:
         return self.add("Sub", self.add("Div", x, np.float32(127.5)), np.float32(1))
@@ -173,32 +175,23 @@ class Graph:
             return np.concatenate([i, o, f, c], axis=1)
 
         biases = np.concatenate([gates("bias_ih"), gates("bias_hh")], axis=1)
-        inputs = x, gates("weight_ih"), gates("weight_hh"), biases, lengths
-        y = self.lstm(*inputs, direction="bidirectional", hidden_size=spec.hidden)
+        y = self.lstm(x, gates("weight_ih"), gates("weight_hh"), biases, lengths)
         y = self.add("Reshape", self.add("Transpose", y, perm=[0, 2, 1, 3]), [0, 0, -1])
         if spec.projection:
             y = self.linear({f"{name}.projection": y})
         return self.add("Add", x, y) if spec.residual else y
 
-    def lstm(
-        self, x: str, inward: Array, onward: Array, biases: Array, lengths: str, **sizes: Any
-    ) -> str:
-        return self.add("LSTM", x, inward, onward, biases, lengths, **sizes)
+    def lstm(self, x: str, inward: Array, onward: Array, biases: Array, lengths: str) -> str:
+        inputs = self.activation(x), inward, onward, biases, lengths
+        return self.add("LSTM", *inputs, direction="bidirectional", hidden_size=onward.shape[-1])
 
     def linear(self, inputs: dict[str, str]) -> str:
         """The sum of the named layers, as one product: a large alphabet's scores are megabytes."""
-        return self.product(*self.joined(inputs))
-
-    def joined(self, inputs: dict[str, str]) -> tuple[str, Array, Array]:
-        """One input, one matrix and one bias."""
         matrices, bias = self.layers(inputs)
         x = self.add("Concat", *map(self.activation, inputs.values()), axis=-1)
-        return x, np.concatenate(matrices), bias
+        return self.add("Add", self.add("MatMul", x, np.concatenate(matrices)), bias)
 
     def layers(self, names: Iterable[str]) -> tuple[list[Array], Array]:
         """Each one's matrix, [inputs, outputs]. Only the first has a bias."""
         first, *_ = names = list(names)
         return [self.weights[f"{name}.weight"].T for name in names], self.weights[f"{first}.bias"]
-
-    def product(self, x: str, matrix: Array, bias: Array) -> str:
-        return self.add("Add", self.add("MatMul", x, matrix), bias)
