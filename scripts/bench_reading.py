@@ -3,7 +3,7 @@
     python scripts/bench_reading.py ../shared/data/fraktur --model runs/fraktur --language frk
 
 DATA holds labelled `train` and `val` folders. Both are read; the CER is that of `val`.
-Without --model it times the starter, whose figures are all int8.
+The model is timed as `predict` would use it, and in float32.
 """
 
 import argparse
@@ -17,8 +17,10 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from measuring import CRNN, Run, measure
+from sweep_inputs import write_widened
 
 import crnn
+from crnn.bundled import find_model
 from crnn.data.dataset import read_dataset
 from crnn.engines.batching import run_lines
 from crnn.evaluation.counts import ErrorCounts
@@ -108,10 +110,13 @@ def peak_megabytes(model: str | Path, images: list[Path], count: int, scratch: P
 
 
 def report(args: argparse.Namespace, scratch: Path) -> None:
-    images, int8 = list(find_images(args.data)), scratch / "int8.onnx"
-    calibration = ["--dataset", args.data / "train"]
-    measure([*CRNN, "export", "--int8", "--model", args.model, "-o", int8, *calibration])
-    own = {"crnn": own_reader(args.model, 1), "crnn, int8": own_reader(int8, 1)}
+    images, exact, wide = list(find_images(args.data)), find_model(args.model), scratch / "a.onnx"
+    write_widened(wide, args.model, 6600, images)
+    own = {
+        "crnn": own_reader(args.model, 1),
+        "crnn, float32": own_reader(exact, 1),
+        "crnn, 6,600 symbols": own_reader(wide, 1),
+    }
     if len(os.sched_getaffinity(0)) > 1:
         own["crnn, two cores"] = own_reader(args.model, 2)
     peers = {}
@@ -130,14 +135,17 @@ def report(args: argparse.Namespace, scratch: Path) -> None:
     for name, read in (own | peers).items():
         most = args.peer_lines if name in peers else len(images)
         speeds[name], samples = lines_a_second(read, images, most), spread(val, most)
-        gain = f"{speeds['crnn'] / speeds[name]:.1f}x" if name in peers else ""
+        gain = f"{speeds['crnn'] / speeds[name]:.1f}x" if name in peers or "6,600" in name else ""
         cells = name, f"{speeds[name]:.0f}", gain, f"{cer(read, samples):.2%}", len(samples)
         print("| {} | {} | {} | {} | {} lines of `val` |".format(*cells), flush=True)
 
-    cold = statistics.median(predict(args.model, images[:1]).seconds for _ in range(5))
-    exact, fast = (network_milliseconds(each, spread(images, 128)) for each in (args.model, int8))
-    print(f"\n| Measure | Result |\n|---|---|\n| One image, from a cold start | {cold:.2f} s |")
-    print(f"| The network, float32 and int8 | {exact:.2f} and {fast:.2f} ms a line |")
+    print("\n| Measure | Result |\n|---|---|")
+    for name, paths in {"line": images[:1], "page": args.page}.items():
+        if paths:
+            cold = statistics.median(predict("starter", paths).seconds for _ in range(5))
+            print(f"| One {name} with the starter, from a cold start | {cold:.2f} s |")
+    slow, fast = (network_milliseconds(each, spread(images, 128)) for each in (exact, args.model))
+    print(f"| The network, float32 and as used | {slow:.2f} and {fast:.2f} ms a line |")
     for count in args.memory:
         megabytes = peak_megabytes(args.model, images, count, scratch)
         print(f"| Peak memory, {count:,} files in one folder | {megabytes:.0f} MB |", flush=True)
@@ -150,6 +158,7 @@ def main() -> None:
     add("--model", default="starter")
     add("--language", default="eng", help="Tesseract's")
     add("--rapidocr", metavar="FOLDER", help="from `pip install --target FOLDER rapidocr`")
+    add("--page", type=Path, nargs=1, metavar="IMAGE", help="to time a cold start on")
     add("--peer-lines", type=int, default=150, help="the most lines that a peer reads")
     add("--memory", type=int, nargs="*", default=[], metavar="FILES", help="such as 10000 100000")
     with tempfile.TemporaryDirectory() as scratch:

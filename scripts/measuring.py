@@ -1,5 +1,7 @@
 """Runs a command, and takes its time and memory. Memory is read from /proc, so this needs Linux."""
 
+import compileall
+import functools
 import os
 import resource
 import subprocess
@@ -11,6 +13,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+import crnn
+
 CRNN = [sys.executable, "-m", "crnn"]
 TRAIN = [sys.executable, "-m", "crnn.train"]
 
@@ -21,11 +25,23 @@ class Run(NamedTuple):
     megabytes: float
     """The peak of the sum over its processes. Shared pages count for each, so this errs high."""
     output: str
+    messages: str
 
 
-def measure(command: Sequence[str | Path], cores: int | None = None) -> Run:
-    """Exits with the command's messages if it fails."""
-    allowed = sorted(os.sched_getaffinity(0))[:cores]
+def measure(
+    command: Sequence[str | Path],
+    cores: int | None = None,
+    statuses: Sequence[int] = (0,),
+    caps: Sequence[tuple[int, int]] = (),
+) -> Run:
+    """Exits with the command's messages if it fails. `caps` pairs resources with their limits."""
+
+    def confine() -> None:
+        os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:cores])
+        for kind, limit in caps:
+            resource.setrlimit(kind, (limit, limit))
+
+    _compile()
     peak, ended = 0, threading.Event()
 
     def watch(pid: int) -> None:
@@ -35,9 +51,7 @@ def measure(command: Sequence[str | Path], cores: int | None = None) -> Run:
 
     with tempfile.TemporaryFile("w+", encoding="utf-8") as output, tempfile.TemporaryFile() as log:
         start = time.perf_counter()
-        process = subprocess.Popen(
-            command, stdout=output, stderr=log, preexec_fn=lambda: os.sched_setaffinity(0, allowed)
-        )
+        process = subprocess.Popen(command, stdout=output, stderr=log, preexec_fn=confine)
         threading.Thread(target=watch, args=[process.pid]).start()
         try:
             _, status, usage = os.wait4(process.pid, 0)
@@ -46,9 +60,16 @@ def measure(command: Sequence[str | Path], cores: int | None = None) -> Run:
         seconds = time.perf_counter() - start
         output.seek(0)
         log.seek(0)
-        if status:
-            sys.exit(f"failed: {' '.join(map(str, command[:12]))}\n{log.read().decode()}")
-        return Run(seconds, usage.ru_utime + usage.ru_stime, peak / 1e6, output.read())
+        messages = log.read().decode(errors="replace")
+        if os.waitstatus_to_exitcode(status) not in statuses or "Traceback (most" in messages:
+            sys.exit(f"failed: {' '.join(map(str, command[:12]))}\n{messages}")
+        return Run(seconds, usage.ru_utime + usage.ru_stime, peak / 1e6, output.read(), messages)
+
+
+@functools.cache
+def _compile() -> None:
+    """As pip does. An editable install may have no bytecode, which adds 0.05 s to each start."""
+    compileall.compile_dir(Path(crnn.__file__).parent, quiet=1)
 
 
 def _resident_bytes(pid: int) -> int:

@@ -8,12 +8,18 @@ from xml.sax.saxutils import escape
 
 import msgspec
 import numpy as np
-from measuring import CRNN, TRAIN, measure
+import sweep_pages
+from measuring import CRNN, measure
 from PIL import Image, ImageOps
 
 from crnn.alphabet import NAMED, Alphabet
+from crnn.bundled import find_model
 from crnn.data.synth.dataset import SyntheticDataset
 from crnn.data.synth.options import SynthOptions
+from crnn.engines.factory import load_weights
+from crnn.engines.int8 import CALIBRATION_LINES, quantize
+from crnn.images import find_images, open_image
+from crnn.lines import prepare
 
 # kind: (the smaller count, what is counted)
 KINDS = {
@@ -23,6 +29,13 @@ KINDS = {
     "photos": (20, "colour JPEGs, 400 px high"),
     "tree": (50, "words, each a folder deeper"),
     "pages": (4, "PAGE files of 40 lines"),
+    "scans": (2, "grey pages of 50 lines, 300 dpi"),
+    "pdf": (2, "such pages in one PDF"),
+    "tiff": (2, "such pages in one bilevel TIFF"),
+    "colour": (1, "colour page, 600 dpi"),
+    "broadsheet": (100, "lines in columns on one page"),
+    "blank": (2, "blank pages, 300 dpi"),
+    "photograph": (1, "photograph without text, 12 megapixels"),
 }
 WORD = {"max_words": 1, "max_length": 10, "size": 12, "style": "clean"}
 PAGE = """<PcGts xmlns="http://schema.primaresearch.org/PAGE/gts/pagecontent/2019-07-15">
@@ -41,7 +54,8 @@ def made(inputs: Path, kind: str, count: int) -> Path:
     folder = inputs / f"{kind}-{count}"
     if not folder.exists():
         folder.mkdir(parents=True)
-        (write_pages if kind == "pages" else functools.partial(write_pairs, kind))(folder, count)
+        writers = {"pages": write_pages, **sweep_pages.WRITERS}
+        writers.get(kind, functools.partial(write_pairs, kind))(folder, count)
     return folder
 
 
@@ -70,19 +84,42 @@ def write_pages(folder: Path, count: int) -> None:
         (folder / f"{number}.xml").write_text(PAGE.format(number, "".join(elements)), "utf-8")
 
 
-def make_helpers(inputs: Path) -> None:
-    """A language model, a lexicon, a model of 6,600 symbols and weights to import."""
-    if (inputs / "crnn.pth").exists():
-        return
-    lines = made(inputs, "lines", 10 * KINDS["lines"][0])
-    measure([*CRNN, "lm", lines, "-o", inputs / "lm.arpa"])
-    words = {word for path in lines.glob("*.txt") for word in path.read_text("utf-8").split()}
-    (inputs / "lexicon.txt").write_text("\n".join(sorted(words)), "utf-8")
-    symbols = itertools.chain(NAMED["ascii"], map(chr, itertools.count(0x4E00)))
-    (inputs / "6600.txt").write_text("".join(itertools.islice(symbols, 6600)), "utf-8")
-    data = [f"dataset.train={made(inputs, 'lines', 200)}", f"alphabet.path={inputs / '6600.txt'}"]
-    measure([*TRAIN, *data, "init=starter", "trainer.max_steps=20", f"out={inputs / '6600'}"])
-    write_foreign_weights(inputs / "crnn.pth")
+def helper(inputs: Path, name: str) -> Path:
+    """A language model, a lexicon, 6,600 symbols, a model of them, or weights to import."""
+    path = inputs / name
+    if path.exists():
+        return path
+    inputs.mkdir(parents=True, exist_ok=True)
+    match name:
+        case "lm.arpa":
+            measure([*CRNN, "lm", made(inputs, "lines", 10 * KINDS["lines"][0]), "-o", path])
+        case "lexicon.txt":
+            labels = made(inputs, "lines", 10 * KINDS["lines"][0]).glob("*.txt")
+            words = {word for label in labels for word in label.read_text("utf-8").split()}
+            path.write_text("\n".join(sorted(words)), "utf-8")
+        case "6600.txt":
+            symbols = itertools.chain(NAMED["ascii"], map(chr, itertools.count(0x4E00)))
+            path.write_text("".join(itertools.islice(symbols, 6600)), "utf-8")
+        case "6600.onnx":
+            write_widened(path, "starter", 6600, list(find_images(made(inputs, "lines", 200))))
+        case "crnn.pth":
+            write_foreign_weights(path)
+    return path
+
+
+def write_widened(path: Path, model: str, symbols: int, images: list[Path]) -> None:
+    """A model in int8 with more symbols, each a less likely copy of one of its own."""
+    spec, weights = load_weights(find_model(model))
+    own = spec.alphabet.symbols
+    more = "".join(map(chr, range(0x4E00, 0x4E00 + symbols - len(own))))
+    rows = [*range(len(own) + 1), *(1 + at % len(own) for at in range(len(more)))]
+    heads = ("head.", "shortcut.")
+    weights = {key: at[rows] if key.startswith(heads) else at for key, at in weights.items()}
+    weights["head.bias"][len(own) + 1 :] -= 10
+    spec = msgspec.structs.replace(spec, alphabet=Alphabet(own + more))
+    some = images[:: max(len(images) // CALIBRATION_LINES, 1)]
+    lines = [prepare(open_image(image), spec.geometry) for image in some]
+    path.write_bytes(quantize(spec, weights, lines).SerializeToString())
 
 
 def write_foreign_weights(path: Path) -> None:
