@@ -10,6 +10,7 @@ import sys
 from collections.abc import Sequence
 
 from crnn.errors import exit_status
+from crnn.machine import keep_freed_memory
 
 # name: (module, summary). A module has `add_arguments(parser)`, `run(args)` and an `EXAMPLE`.
 COMMANDS = {
@@ -61,6 +62,9 @@ def program() -> int:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Imports make many objects and little garbage.
     gc.set_threshold(50_000)
+    # A thread that is back from decoding or the network should not wait long for Python's lock.
+    sys.setswitchinterval(0.0005)
+    keep_freed_memory()
     status = main()
     gc.freeze()  # Spares the exit a last collection.
     return status

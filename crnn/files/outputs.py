@@ -119,7 +119,7 @@ class Outputs:
         mark = PngInfo()
         mark.add_text("Software", f"crnn {kind}")
         with self.open(path, kind, durable=False) as file:
-            image.save(file, "PNG", pnginfo=mark, icc_profile=None)
+            image.save(file, "PNG", pnginfo=mark, icc_profile=None, compress_level=1)
 
     @contextmanager
     def table(self, path: Path, kind: TableKind, *, resume: bool = False) -> Iterator[Table]:

@@ -114,7 +114,7 @@ class Cutter:
             files = {1: os.path.basename(source.path)}
         else:
             pngs = {
-                number: _encoded(crop, "PNG", compress_level=3) for number, crop in crops.items()
+                number: _encoded(crop, "PNG", compress_level=1) for number, crop in crops.items()
             }
             files = self._free_names(source, pngs, stems)
             for number, file in files.items():

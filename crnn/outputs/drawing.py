@@ -12,8 +12,9 @@ COLOURS = ((0, 114, 178), (213, 94, 0), (0, 158, 115), (204, 121, 167), (230, 15
 
 
 def drawn(image: Image.Image, layout: Layout) -> Image.Image:
-    canvas = image.convert("RGB")
-    canvas.thumbnail((LONG_SIDE, LONG_SIDE))
+    canvas = image.copy()
+    canvas.thumbnail((LONG_SIDE, LONG_SIDE), Image.Resampling.BILINEAR, reducing_gap=1)
+    canvas = canvas.convert("RGB")
     layout = layout.resized(canvas.size)
     draw, numbers = ImageDraw.Draw(canvas, "RGBA"), itertools.count(1)
     font = ImageFont.load_default(max(max(canvas.size) // 110, 11))
