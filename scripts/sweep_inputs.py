@@ -29,12 +29,12 @@ KINDS = {
     "photos": (20, "colour JPEGs, 400 px high"),
     "tree": (50, "words, each a folder deeper"),
     "pages": (4, "PAGE files of 40 lines"),
-    "scans": (2, "grey pages of 50 lines, 300 dpi"),
-    "pdf": (2, "such pages in one PDF"),
-    "tiff": (2, "such pages in one bilevel TIFF"),
+    "scans": (1, "grey page of 50 lines, 300 dpi"),
+    "pdf": (1, "such page in a PDF"),
+    "tiff": (1, "such page in a bilevel TIFF"),
     "colour": (1, "colour page, 600 dpi"),
     "broadsheet": (100, "lines in columns on one page"),
-    "blank": (2, "blank pages, 300 dpi"),
+    "blank": (1, "blank page, 300 dpi"),
     "photograph": (1, "photograph without text, 12 megapixels"),
 }
 WORD = {"max_words": 1, "max_length": 10, "size": 12, "style": "clean"}
