@@ -104,7 +104,8 @@ def _as_ink(pixels: Pixels, histogram: list[int]) -> Pixels:
     )
     paper, ink = (dark, light) if on_dark else (light, dark)
     span = max(abs(ink - paper), LEAST_CONTRAST) * (1 if on_dark else -1)
-    return _tones(paper, span).take(pixels)
+    toned: Pixels = _tones(paper, span).take(pixels)
+    return toned
 
 
 @functools.lru_cache(4096)

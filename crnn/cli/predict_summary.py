@@ -45,10 +45,10 @@ class Summary:
     ) -> "Iterator[PageSource]":
         for source in sources:
             if source.number == 1:
-                self._bar.total += source.count - 1
+                self._expect(source.count - 1)
             if is_done(source):
                 self._skipped += 1
-                self._bar.total -= 1
+                self._expect(-1)
             else:
                 yield source
 
@@ -90,6 +90,9 @@ class Summary:
         self._blank.tell("page", "without text")
         self._doubtful_pages.tell("doubtful page", "to look at")
         self._doubtful_lines.tell("doubtful line", "left empty")
+
+    def _expect(self, more: int) -> None:
+        self._bar.total = (self._bar.total or 0) + more
 
     def _note_page(self, page: "Page") -> None:
         from crnn.reading.doubts import DOUBTFUL_PAGE, symbol_confidence

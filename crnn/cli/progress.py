@@ -20,7 +20,7 @@ Result = TypeVar("Result")
 class _NoBar:
     """Importing tqdm is a twentieth of a short command's time."""
 
-    total = 0
+    total: float | None = None
 
     def update(self) -> None:
         """There is nothing to show."""

@@ -111,8 +111,10 @@ class Int8Graph(Graph):
 
     def bounded(self, x: str, kernel: Array, bias: Array, reach: Array) -> str:
         scales = reach / 127
-        scaled = kernel / scales[:, None, None, None], bias / scales
-        codes = self._convolved(x, *scaled, np.float32(1), _MIDDLE)
+        kernel, bias = kernel.copy(), bias.copy()
+        kernel /= scales[:, None, None, None]
+        bias /= scales
+        codes = self._convolved(x, kernel, bias, np.float32(1), _MIDDLE)
         return self.add("DequantizeLinear", codes, scales, np.full(len(scales), _MIDDLE))
 
     def line_by_line(self, spec: ModelSpec) -> str:

@@ -29,7 +29,7 @@ def read(page: Element) -> Markup:
 
 
 def image_name(page: Element) -> str:
-    return page.getroottree().findtext(".//{*}sourceImageInformation/{*}fileName", "")
+    return page.getroottree().findtext(".//{*}sourceImageInformation/{*}fileName") or ""
 
 
 def _chained_blocks(page: Element) -> Iterator[str]:
