@@ -104,13 +104,13 @@ def _as_ink(pixels: Pixels, histogram: list[int]) -> Pixels:
     )
     paper, ink = (dark, light) if on_dark else (light, dark)
     span = max(abs(ink - paper), LEAST_CONTRAST) * (1 if on_dark else -1)
-    toned: Pixels = _tones(paper, span).take(pixels)
-    return toned
+    return _tones(paper, span).take(pixels)
 
 
 @functools.lru_cache(4096)
 def _tones(paper: int, span: int) -> Pixels:
-    return np.clip((np.arange(256) - paper) * (255 / span), 0, 255).astype(np.uint8)
+    table: Pixels = np.clip((np.arange(256) - paper) * (255 / span), 0, 255).astype(np.uint8)
+    return table
 
 
 def stack(lines: list[Pixels], columns: int = 0) -> tuple[Pixels, NDArray[np.int64]]:

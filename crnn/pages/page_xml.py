@@ -117,7 +117,7 @@ def write(layout: Layout, image: str) -> bytes:
 def fill(page: Element, lines: Iterable[tuple[Element, TextLine]]) -> None:
     """Old words go, and whatever points into the old text, since they would contradict the new."""
     gone: set[str] = set()
-    changed: set[Element | None] = set()
+    changed: set[Element] = set()
     for element, line in lines:
         gone.update(map(own_id, element.iter("{*}Word", "{*}Glyph")))
         etree.strip_elements(element, "{*}Word", "{*}TextEquiv")
