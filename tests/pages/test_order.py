@@ -1,4 +1,5 @@
 import random
+from itertools import chain
 
 import numpy as np
 import pytest
@@ -38,7 +39,7 @@ def test_headings_span_the_columns_that_follow_them(slope):
 
 def test_columns_whose_paragraphs_end_together_stay_columns():
     blocks = [column(left, left + 400, top, 4) for left in (0, 420) for top in (100, 220)]
-    assert [len(each.lines) for each in assert_order(sum(blocks, []))] == [4] * 4
+    assert [len(each.lines) for each in assert_order([*chain(*blocks)])] == [4] * 4
 
 
 def test_right_to_left_starts_with_the_right_column():
