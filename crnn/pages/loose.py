@@ -39,11 +39,15 @@ _BAND = re.compile(b"\x01+")
 def is_tight_line(image: Image.Image) -> bool:
     """A quick test. It errs towards False, since the finder then decides."""
     width, height = image.size
+    could_be_a_page = height > PAGE_ROWS and width < 5 * height
+    return not could_be_a_page and _is_one_band(image)
+
+
+def _is_one_band(image: Image.Image) -> bool:
+    width, height = image.size
     is_short = width < 5 * height
     if height < (24 if is_short else 16):
         return True
-    if is_short and height > PAGE_ROWS:
-        return False
     columns = min(max(6 * width // height // PARTS, 4) * PARTS, MOST_COLUMNS)
     sampled = image.resize((columns + 1, ROWS), Image.Resampling.NEAREST).convert("L")
     pixels = np.frombuffer(sampled.tobytes(), np.uint8).reshape(ROWS, -1).astype(np.float32)
@@ -105,6 +109,8 @@ def lines_of(image: Image.Image, finder: FindLines, direction: Direction) -> Lay
         layout = _without_slivers(layout)
     if len(layout.regions) == 1 and layout.regions[0].is_row:
         layout = replace(layout, regions=(Region("r1", (_as_one(layout.lines, direction),)),))
+    if not is_crop and not layout.lines and _is_large_word(image):
+        return None
     if not is_crop or len(layout.lines) > 1:
         return layout
     inked = _inked_columns(image)
@@ -115,6 +121,17 @@ def lines_of(image: Image.Image, finder: FindLines, direction: Direction) -> Lay
     leaves_ink_out = np.count_nonzero((inked < left) | (inked > right)) > 0.3 * len(inked)
     is_filled = sum(line.heights or ()) > FILLED * image.height
     return None if leaves_ink_out or (is_filled and not layout.turn) else layout
+
+
+def _is_large_word(image: Image.Image) -> bool:
+    """Too large for the finder. Unlike a photograph or a page, it loses little when it is shrunk."""
+    grey = as_grey(image)
+    coarse, fine = (
+        np.abs(np.diff(np.asarray(grey.resize(size, Image.Resampling.BOX), np.int16)))
+        for size in ((rows * image.width // image.height + 2, rows) for rows in (40, 400))
+    )
+    coarse, fine = (steps[steps > 12].sum() / len(steps) for steps in (coarse, fine))
+    return bool(coarse > max(0.3 * fine, 4 * FAINT)) and _is_one_band(image)
 
 
 def _as_one(row: list[TextLine], direction: Direction) -> TextLine:

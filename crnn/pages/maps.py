@@ -22,9 +22,9 @@ BAND_SPAN = (0.08, 0.42)
 USUAL_HEIGHTS = np.array([12.0, 4.0])
 """The heights whose logs are given as 0."""
 
-SURE = 0.7
+SURE = 0.65
 """A band needs this probability somewhere, and then reaches as far as it has `LIKELY`."""
-LIKELY = 0.4
+LIKELY = 0.25
 
 
 class Trace(NamedTuple):
@@ -134,7 +134,7 @@ def _untangled(piece: NDArray[np.float64], level: float = LIKELY) -> list[NDArra
     above = USUAL_HEIGHTS[0] * math.exp(piece[ABOVE].mean())
     if stacked * CELL[1] < 2 * above or level > 0.85:
         return [piece]
-    level += 0.12
+    level += 0.15
     grid[rows + 1, columns] = piece[BAND] > level
     labels = cc3d.connected_components(grid, connectivity=4)[rows + 1, columns]
     parts = [piece[:, labels == label] for label in range(1, labels.max() + 1)]

@@ -19,7 +19,7 @@ MOST_RULES = 0.3
 """For each line height of text. Paper with more is squared, and is no table."""
 END_ROOM = 0.3
 """Added at each end of a line, as a share of its height above the baseline."""
-_RULE_LEVELS = np.linspace(1.7, -1.3, 14)[:, None]
+_RULE_LEVELS = np.linspace(2, -1.6, 72)[:, None]
 _INK_LEVELS = np.array([[0.08], [0.22], [0.36]])
 """Where ink is looked for, in shares of the height above the baseline."""
 
@@ -172,16 +172,22 @@ def _rules_across(trace: Trace, page: Pixels, slope: float) -> list[float]:
     """The columns where a thin stroke runs on past the lines around, and no writing crosses it."""
     step = max(trace.height / 32, 1)
     x, y = trace.points(int(trace.length / step) + 9)
-    rise = trace.height * _RULE_LEVELS
-    tones = _tones(page, x + slope * rise, y - rise)
-    is_ridge = np.minimum(tones[:, :-6], tones[:, 6:]) - tones[:, 3:-3] > RULE_CONTRAST
-    is_rule = (is_ridge[:, :-2] | is_ridge[:, 1:-1] | is_ridge[:, 2:]).sum(axis=0) > 0.8 * len(rise)
-    columns = []
-    for at in np.flatnonzero(is_rule[1:] > is_rule[:-1]) + 6:
-        beside = x[at] + trace.height * np.linspace(0.1, 0.3, 6) * np.array([[[-1]], [[1]]])
+
+    def ruled(part: slice, levels: Array) -> NDArray[np.bool_]:
+        rise = trace.height * levels
+        tones = _tones(page, x[part] + slope * rise, y[part] - rise)
+        is_ridge = np.minimum(tones[:, :-6], tones[:, 6:]) - tones[:, 3:-3] > RULE_CONTRAST
+        is_near_one = is_ridge[:, :-2] | is_ridge[:, 1:-1] | is_ridge[:, 2:]
+        return np.greater(is_near_one.sum(axis=0), 0.8 * len(rise))
+
+    is_rule, columns = ruled(slice(None), _RULE_LEVELS[::6]), []
+    for at in (np.flatnonzero(is_rule[1:] > is_rule[:-1]) + 5).tolist():
+        beside = x[at] + step + trace.height * np.linspace(0.1, 0.3, 6) * np.array([[[-1]], [[1]]])
         sides = _tones(page, beside, y[at] - trace.above * _INK_LEVELS).reshape(2, -1)
-        if np.ptp(sides, axis=1).min() < 2 * RULE_CONTRAST:
-            columns.append(float(x[at]))
+        # At a few levels, the stems of crowded typescript can pass for a rule.
+        is_clear = np.ptp(sides, axis=1).min() < 2 * RULE_CONTRAST
+        if is_clear and ruled(slice(at - 4, at + 7), _RULE_LEVELS).any():
+            columns.append(float(x[at] + step))
     return columns
 
 

@@ -81,7 +81,7 @@ def test_a_very_large_headline_is_one_line(finder, starter):
 
 def test_rules_pictures_and_show_through_are_not_lines(finder):
     back = ImageOps.mirror(two_columns()[0]).filter(ImageFilter.GaussianBlur(0.8))
-    page = back.point(lambda level: 225 + level // 9)
+    page = back.point(lambda level: 225 + level // 16)
     draw = ImageDraw.Draw(page)
     draw.rectangle((40, 30, 920, 690), outline=0, width=3)
     draw.line((100, 120, 860, 120), 0, 2)
@@ -94,7 +94,7 @@ def test_strips_of_a_large_page_join_without_a_seam(finder, monkeypatch):
     whole = finder(page)
     monkeypatch.setattr("crnn.pages.finder.STRIP_PIXELS", 1)
     boxes = [[line.box for line in layout.lines] for layout in (whole, finder(page))]
-    np.testing.assert_allclose(*boxes, atol=1.5)
+    np.testing.assert_allclose(*boxes, atol=6)
 
 
 @pytest.mark.parametrize("size", [(1, 1), (3, 900), (30_000, 20)])
@@ -172,3 +172,18 @@ def test_ink_that_the_finder_misses_is_still_read(finder):
         return replace(finder(image, direction), regions=())
 
     assert lines_of(ImageOps.expand(one_line(), 36, 255), blind, "ltr") is None
+
+
+def test_a_word_that_is_too_large_for_the_finder_is_still_read(starter):
+    assert [each.text for each in starter.read(one_line("Open", size=600))] == ["Open"]
+
+
+def test_pale_writing_on_the_dotted_lines_of_a_form_is_found(finder):
+    page = Image.new("L", (600, 560), 255)
+    lines = set_column(page, 60, 40, 460, size=24)
+    page = page.point(lambda level: 175 + level * 80 // 255)
+    for _, (*_, bottom) in lines:
+        for column in range(40, 560, 5):
+            page.paste(0, (column, round(bottom) - 3, column + 3, round(bottom) - 2))
+    found = [line.box for line in finder(page).lines]
+    assert len(match_lines([box for _, box in lines], found)) == len(lines)

@@ -45,7 +45,10 @@ class _Page(Sheet):
         self._line = self._any_line()
         self._side = int(direction_of([self._line.text]) == "rtl")
         self._body = lettering(rng, self._line, TYPE_SIZE, self._by_hand, rng.random() < 0.1)
-        self._pitch = TYPE_SIZE * rng.choice((rng.uniform(1, 1.35), rng.uniform(1.1, 2)))
+        if rng.random() < (0.5 if self._by_hand else 0.1):
+            self._body = self._body.paler(rng.uniform(0.25, 0.7))
+        self._pitch = TYPE_SIZE * rng.choice((rng.uniform(0.85, 1.35), rng.uniform(1.1, 2)))
+        self._on_a_form = rng.random() < (0.35 if self._by_hand else 0.04)
         self._panels: list[Box] = []
 
     def _any_line(self) -> Rendering:
@@ -102,6 +105,7 @@ class _Page(Sheet):
         rng, letters, (left, top, right, bottom) = self.rng, self._body, box
         align = rng.choices((None, self._side, 0.5), (10 if self._by_hand else 62, 33, 5))[0]
         indent, is_first = rng.choice((0, 1, 1.5, 3)) * TYPE_SIZE, False
+        dash = rng.choice((0, 3, 3, 5))
         while top + 1.4 * TYPE_SIZE < bottom:
             if is_first and bottom - top > 110 and (chance := rng.random()) < 0.22:
                 if chance < 0.14:
@@ -119,6 +123,8 @@ class _Page(Sheet):
             room = (span[1] - span[0]) * (rng.uniform(0.1, 0.9) if is_first else 1)
             side = self._side if is_first and align is None else align
             self.write(letters, self.fitting(letters, room), span, top + TYPE_SIZE, side)
+            if self._on_a_form:
+                self.rule(left, top + TYPE_SIZE + 1, right, top + TYPE_SIZE + 2, dash)
             top += self._pitch * (1 + (is_first and not indent) * rng.random())
 
     def table(self, box: Box) -> None:
@@ -209,8 +215,8 @@ class _Page(Sheet):
         ) < 0.3:  # The other side shows through, at times on a blank page.
             blur = ImageFilter.GaussianBlur(rng.uniform(0, 1.2))
             back = np.asarray(Image.fromarray(self.ink[:, ::-1]).filter(blur)) / np.float32(255)
-            back = np.roll(back, rng.randrange(40), axis=0) * np.float32(rng.uniform(0.04, 0.28))
-            ink, traces = (np.maximum(ink, back), traces) if chance > 0.09 else (back * 0.55, [])
+            back = np.roll(back, rng.randrange(40), axis=0) * np.float32(rng.uniform(0.04, 0.2))
+            ink, traces = (np.maximum(ink, back), traces) if chance > 0.09 else (back * 0.65, [])
         for left, top, right, bottom in self._panels if traces else ():
             panel = ink[round(top) : round(bottom), round(left) : round(right)]
             panel[:] = rng.uniform(0.6, 1) * (1 - panel)

@@ -29,6 +29,14 @@ class Lettering(NamedTuple):
     ascent: float
     space: float
 
+    def paler(self, strength: float) -> "Lettering":
+        """As a pencil or a fine pen is beside the printed rules of a form."""
+        words, figures = (
+            [(ink * strength).astype(np.uint8) for ink in inks]
+            for inks in (self.words, self.figures)
+        )
+        return self._replace(words=words, figures=figures)
+
 
 def lettering(
     rng: Random, line: Rendering, size: float, by_hand: bool, capitals: bool
