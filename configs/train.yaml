@@ -40,6 +40,7 @@ hydra:
         words         words cut from photographs
         paper         the set-up of Shi, Bai and Yao (2015)
         starter       how the shipped model is made
+        finder        the line finder, from pages in PAGE XML or ALTO
 
       keys that matter:
         dataset.train=PATH   labelled images in any known format, or [PATH,PATH]

@@ -2,7 +2,7 @@
 
     python scripts/bench_accuracy.py ../shared/data [--only fraktur:1:none ...] [--plot FILE.svg]
 
-All the rows take 50 minutes on a quiet machine. Finished runs in --out are not repeated.
+All the rows take an hour on a quiet machine. Finished runs in --out are not repeated.
 """
 
 import argparse
@@ -13,6 +13,7 @@ from collections import defaultdict
 from pathlib import Path
 from typing import NamedTuple
 
+from bench_fine_tuning import listed
 from measuring import TRAIN, measure
 
 from crnn.data.dataset import read_dataset
@@ -26,6 +27,8 @@ class Row(NamedTuple):
     seeds: int = 1
     lines: int | None = None
     """Trains on only this many, chosen at random."""
+    first: bool = False
+    """Takes the first lines instead."""
 
     def __str__(self) -> str:
         return f"{self.data}{self.lines or ''}:{self.minutes}:{self.init}"
@@ -36,8 +39,12 @@ ROWS = [
     Row("fraktur", 1, "auto", lines=200),
     Row("fraktur", 1, "auto"),
     Row("fraktur", 4, "auto"),
+    Row("washington", 1, "auto", lines=50, first=True),
     Row("washington", 4, "auto"),
     Row("washington", 4),
+    Row("arabic", 1, "auto"),
+    Row("arabic", 1),
+    Row("arabic", 4, "auto"),
     Row("arabic", 4),
     Row("typewriter", 2),
     Row("fraktur", 1, seeds=3),
@@ -53,9 +60,9 @@ def settings(row: Row, data: Path, folder: Path) -> list[str]:
     if row.data == "washington":
         experiment, train, val = "handwriting", data / "train.txt", data / "valid.txt"
     if row.lines:
-        samples = some_of(read_dataset(train.resolve()), row.lines)
-        train = folder / f"{row.data}{row.lines}.tsv"
-        train.write_text("".join(f"{s.image.path}\t{s.text}\n" for s in samples), encoding="utf-8")
+        whole = read_dataset(train.resolve())
+        samples = list(whole)[: row.lines] if row.first else some_of(whole, row.lines)
+        train = listed(samples, folder / f"{row.data}{row.lines}.tsv")
     return [f"+experiment={experiment}", f"dataset.train={train}", f"dataset.val={val}"]
 
 
@@ -105,7 +112,7 @@ def main() -> None:
         cer = 100 * statistics.median(run["cer"] for run in runs)
         each = ", ".join(f"{100 * run['cer']:.2f}" for run in runs) if row.seeds > 1 else ""
         cost = (f"{max(run[key] for run in runs):,.0f}" for key in ("epochs", "wall", "megabytes"))
-        name = f"`{row.data}`" + (f", {row.lines} lines" if row.lines else "")
+        name = f"`{row.data}`" + (f", {'first ' * row.first}{row.lines} lines" if row.lines else "")
         cells = name, row.init, str(row.minutes), f"{cer:.2f}%", each, *cost
         print("|", " | ".join(cells), "|", flush=True)
         if row.data == "fraktur" and not row.lines:

@@ -9,7 +9,8 @@ defaults:
   - /decoder: greedy
 
 task: recognizer
-init_choices: [starter]  # init=auto takes the first of these bundled models that fits.
+# init=auto takes the first of these bundled models that fits, unless another reads far better.
+init_choices: [starter, handwriting]
 
 text:                    # auto is the initial model's rule, or else the first that is listed.
   normalization: auto    # NFC, NFKC, NFD or none.

@@ -163,6 +163,8 @@ def _with_offers(origin: Origin, settings: RunSettings, kind: type[Task]) -> Ori
 def _prepare(start: _Start, folder: RunFolder, began: float) -> tuple[Task, Progress]:
     start.settings.check()
     task = start.kind(start.settings, start.origin)
+    if task.settings.optimizer.is_anchored and not (task.initial or start.saved):
+        raise CrnnError("optimizer.pull and optimizer.blend need an initial model; give init=MODEL")
     if saved := start.saved:
         before, now = saved.state.dataset_size, task.data.epoch_size
         if before not in (now, task.data.former_epoch_size):

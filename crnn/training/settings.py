@@ -24,6 +24,8 @@ Flat = dict[str, Any]
 Schema = TypeVar("Schema")
 
 RATES_AND_DECAYS = {"muon": (0.02, 8.0), "adamw": (0.002, 0.5), "adadelta": (1.0, 0.0)}
+FULL_PULL = 0.009
+FULL_BLEND = 0.3
 BUDGET_KEYS = ("minutes", "epochs", "stop_early", "trainer.max_steps", "trainer.max_epochs")
 
 _BUDGET = "the budget is minutes, epochs or trainer.max_steps"
@@ -56,12 +58,29 @@ class OptimizerSettings(Record, frozen=True):
     decay: Amount | Auto
     warmup: Share
     cooldown: Share
+    pull: Annotated[float, msgspec.Meta(ge=0, lt=1)] | Auto = 0.0
+    """The share of the way back to the starting weights that a step at the full rate takes."""
+    blend: Annotated[float, msgspec.Meta(ge=0, lt=1)] | Auto = 0.0
+    """The starting weights' share in those that are validated and saved."""
 
-    def resolved(self, pace: float = 1.0) -> "OptimizerSettings":
-        """An automatic rate is `pace` times the usual one, and its weight decay goes with it."""
+    @property
+    def is_anchored(self) -> bool:
+        return any(value not in (0, "auto") for value in (self.pull, self.blend))
+
+    def resolved(self, pace: float = 1.0, caution: float = 0.0) -> "OptimizerSettings":
+        """An automatic rate is `pace` times the usual one, and its weight decay goes with it.
+
+        As `caution` goes from 0 to 1, weights are drawn to where they started instead of to 0.
+        """
         lr, decay = RATES_AND_DECAYS[self.name]
         pace = pace if self.lr == "auto" else 1.0
-        return replace(self, lr=chosen(self.lr, lr * pace), decay=chosen(self.decay, decay * pace))
+        return replace(
+            self,
+            lr=chosen(self.lr, lr * pace),
+            decay=chosen(self.decay, decay * pace * (1 - caution)),
+            pull=chosen(self.pull, FULL_PULL * caution),
+            blend=chosen(self.blend, FULL_BLEND * caution),
+        )
 
 
 class RunSettings(Record, frozen=True, kw_only=True):

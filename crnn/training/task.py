@@ -61,7 +61,7 @@ class Origin(NamedTuple):
     resumed: Any = None
     """The spec of the run that is being resumed."""
     offers: Sequence[Initial] = ()
-    """The model that `init` names; or for `auto`, those of which to take the first that fits."""
+    """The model that `init` names; or for `auto`, those to choose from, the likeliest first."""
     trained: Fingerprints = NO_FINGERPRINTS
     """Of the samples that those weights have learned."""
     train: Sequence[Sample] | None = None
@@ -82,6 +82,8 @@ class DataFacts:
     """Of the training samples."""
     doubt: str = ""
     """Why the validation score may mislead. Told beside it."""
+    is_telling: bool = True
+    """The validation set is large enough to choose among a run's weights."""
     former_epoch_size: int | None = None
     """What an earlier release made of the same data, if it is that release's run which resumes."""
     validation_cost: float = 1.0

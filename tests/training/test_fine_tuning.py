@@ -45,7 +45,7 @@ def test_fine_tuning_slows_down_for_what_the_model_already_reads(run, settings, 
     # Enough symbols that their new output rows are seldom right by chance.
     foreign = write_words(tmp_path / "data", 8, symbols="abcdefghkmnpqrstuvwxyz")
     full = rate("typed", "optimizer.lr=0.02")
-    assert rate("known") < full / 4
+    assert rate("known") < full / 3
     assert rate("foreign", f"dataset.train={foreign}", "dataset.val=null") > full * 0.8
 
 

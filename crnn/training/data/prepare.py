@@ -25,6 +25,7 @@ PRELOADED = 20_000
 """Sets up to this size are decoded before training, so every fault in them is named first."""
 PROBED = 200
 """Samples of a larger set that are tried before training."""
+TRIED_SET = "the training set that were tried"
 
 
 @dataclass(frozen=True)
@@ -107,5 +108,5 @@ def try_images(cache: Cache, threads: int) -> list[Skipped]:
     if len(cache) > PRELOADED:
         indices = sorted(random.Random(0).sample(indices, PROBED))
     skipped = cache.load(indices, threads)
-    require_most_usable(len(indices) - len(skipped), skipped, "the training set that were tried")
+    require_most_usable(len(indices) - len(skipped), skipped, TRIED_SET)
     return skipped

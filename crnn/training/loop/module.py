@@ -10,6 +10,7 @@ from torch import Tensor, nn
 
 from crnn.model.checkpoint import weights_of
 from crnn.training.checkpoint import checkpoint_entries
+from crnn.training.loop.anchor import Anchor
 from crnn.training.loop.optimizer import make_optimizer, set_rate
 from crnn.training.loop.progress import Progress
 from crnn.training.loop.ranks import Ranks
@@ -28,6 +29,7 @@ class Module(LightningModule):
         self.task, self.learner, self.machine, self.progress = task, learner, machine, progress
         self.settings = learner.settings
         self.network = learner.network
+        self._anchor = Anchor(self.network, self.settings.optimizer)
         self.ranks = Ranks(machine.rank, machine.ranks)
         self.shards = Shards(self.network, machine.shards)
         start = progress.deal(machine.ranks, learner.pools.per_epoch)[machine.rank]
@@ -81,6 +83,10 @@ class Module(LightningModule):
         factor = rate_factor(state.step, state.spent, schedule)
         set_rate(self.trainer.optimizers[0], rate * factor, decay / rate)
 
+    def optimizer_step(self, epoch: int, index: int, optimizer: Any, *closure: Any) -> None:
+        super().optimizer_step(epoch, index, optimizer, *closure)
+        self._anchor.pull(optimizer.param_groups[0]["lr"])
+
     def training_step(self, step: Step, index: int) -> Tensor:
         return self.shards.cost(self.learner.cost, step.batch) / step.batch.units
 
@@ -94,7 +100,7 @@ class Module(LightningModule):
     def validation_step(self, *_: Any) -> None:
         began, task, ranks = time.monotonic(), self.task, self.ranks
         # Each rank has batch-norm statistics of its own, and the first rank's are the ones saved.
-        model = Model(task.spec, ranks.from_first(self._finite_weights()))
+        model = Model(task.spec, self._anchor.blended(ranks.from_first(self._finite_weights())))
         size = task.data.validation_size
         part = slice(size * ranks.rank // ranks.count, size * (ranks.rank + 1) // ranks.count)
         with torch.autocast(self.device.type, enabled=False):
@@ -107,3 +113,7 @@ class Module(LightningModule):
         found = self.ranks.gather(self.stream.skipped)
         self.progress.skip(row for own in found for row in own.values())
         checkpoint.update(checkpoint_entries(self.task.spec, self.progress))
+        checkpoint["anchor"] = self._anchor.tensors
+
+    def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        self._anchor.tensors = checkpoint.get("anchor", {})

@@ -179,6 +179,10 @@ class Progress:
         # A run may need a while to get back to the model that it started from.
         is_stale = state.best is not None and state.best.step > 0 and error >= state.best.error
         self.latest = assessment
+        initial = state.initial_error
+        if not self._task.data.is_telling and initial is not None and error <= initial:
+            # The lowest of such scores is luck, and later weights have learned more.
+            self._update(best=None)
         self._consider(assessment, state.step)
         self._update(
             latest=Score(state.step, error),

@@ -21,6 +21,8 @@ from crnn.training.task import Initial
 from crnn.weights import Weights, check_weights
 
 ROW_PER_CLASS = ("head.weight", "head.bias", "shortcut.weight")
+STAND_IN_LEAD = 2.0
+"""How much higher a stand-in scores at first than the new symbol that starts from it."""
 
 
 class Blueprint(NamedTuple):
@@ -32,23 +34,26 @@ class Blueprint(NamedTuple):
     rules: TextRules
 
 
-def choose_blueprint(settings: RecognizerSettings, offers: Sequence[Initial]) -> Blueprint:
-    is_automatic = settings.init == "auto"
+def possible_blueprints(settings: RecognizerSettings, offers: Sequence[Initial]) -> list[Blueprint]:
+    """One for each offer that fits the settings, all with the same rules; or one from scratch."""
+    is_automatic, plans = settings.init == "auto", []
     for offer in offers:
         spec = offer.model.spec
         model = _filled_model(settings.model, spec, keeps_stretch=not is_automatic)
         conflict = _conflict(model, spec, also_width=is_automatic)
         if conflict is None:
             check_weights(spec, offer.model.weights, offer.file)
-            return Blueprint(offer, model, _filled(settings.text, spec.text, "text"))
-        if not is_automatic:
+            plans.append(Blueprint(offer, model, _filled(settings.text, spec.text, "text")))
+        elif not is_automatic:
             raise CrnnError(
                 f"init={offer.name} brings its own network and image size, and the settings ask "
                 f"for others; leave out `model.{conflict}` or `model`, "
                 "or train from scratch with init=none"
             )
+    if plans:
+        return [plan for plan in plans if plan.rules == plans[0].rules]
     rules = _filled(settings.text, TextRules(), "text")
-    return Blueprint(None, _filled_model(settings.model, None), rules)
+    return [Blueprint(None, _filled_model(settings.model, None), rules)]
 
 
 def resumed_blueprint(settings: RecognizerSettings, spec: ModelSpec) -> Blueprint:
@@ -123,10 +128,17 @@ def carry_over(source: Weights, known: Alphabet, wanted: Alphabet) -> Weights:
     return weights
 
 
-def with_new_rows_apart(carried: Weights, fresh: Weights, new_labels: list[int]) -> Weights:
-    """For training, each new symbol's row also gets random weights of its own."""
+def with_new_rows_apart(
+    carried: Weights, fresh: Weights, new_labels: list[int], stand_ins: dict[int, int]
+) -> Weights:
+    """For training, a new symbol gets the row of its stand-in, or else random weights of its own.
+
+    From the average row, a few examples do not lift it above what the model reads there now.
+    """
+    heirs, sources = list(stand_ins), list(stand_ins.values())
     weights = dict(carried)
     for name in carried.keys() & ROW_PER_CLASS:
         weights[name] = carried[name].copy()
         weights[name][new_labels] += fresh[name][new_labels]
+        weights[name][heirs] = carried[name][sources] - STAND_IN_LEAD * (name == "head.bias")
     return weights

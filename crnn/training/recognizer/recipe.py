@@ -2,34 +2,51 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import TypeGuard
 
 from msgspec.structs import replace
 
 from crnn.alphabet import Alphabet
-from crnn.data.examples import LineOf, fit_stretch
-from crnn.data.sample import Sample
-from crnn.spec import ModelSpec
+from crnn.text import TextRules
 from crnn.training.recognizer.initial import Blueprint, is_same_script
-from crnn.training.recognizer.settings import DatasetSettings, RecognizerSettings
-from crnn.training.task import Machine
+from crnn.training.recognizer.settings import DatasetSettings, ModelSettings, RecognizerSettings
+from crnn.training.recognizer.trial import UNREAD, Trial
+from crnn.training.settings import OptimizerSettings, chosen
+from crnn.training.task import DataFacts, Machine, Model
+
+READS_WELL = 0.1
+UNFAMILIAR = 0.6
+"""From this CER on, a model learns the lines as it would another script: at full length."""
+FAR_BETTER = 2 / 3
 
 LEAST_PACE = 0.1
+ANCHORED_PACE = 0.3
+FEW_ERRORS = 400
+LEAST_CAUTION = 0.1
+
+FEW_LINES = 200
+LINES_FOR_ONE = 1500.0
+COLUMNS_FOR_ONE = 130_000
+"""Budgets for a set of one line: from scratch, and for a model that is familiar with it."""
+
 SHARD_COLUMNS = 4096
 GPU_COLUMNS = 32768
 LEAST_STEPS_AN_EPOCH = 8
+LEAST_ANCHORED_LINES = 6
+"""In a batch. The statistics of fewer are too far from those that the model was trained with."""
 STEPS_BEFORE_LARGER_BATCHES = 10_000
 
 
 def choose_rendering(
-    data: DatasetSettings, plan: Blueprint, fixed: Alphabet | None, seen: Counter[str]
+    data: DatasetSettings, rules: TextRules, fixed: Alphabet | None, seen: Counter[str]
 ) -> DatasetSettings:
     """Which lines are rendered beside the real ones, whose symbols are `seen`."""
     if data.synthetic_symbols != "auto" or not data.synthetic_share:
         return data
     has_text = data.synth.corpus or data.synth.words or data.synth.pattern
     symbols = fixed.symbols if fixed else "" if has_text else "".join(sorted(seen))
-    if plan.rules.fold_case:
+    if rules.fold_case:
         symbols += "".join(s.upper() for s in symbols if s.upper().lower() == s != s.upper())
     return replace(data, synthetic_symbols=symbols or None)
 
@@ -42,21 +59,69 @@ def choose_alphabet(plan: Blueprint, seen: Counter[str], rendered: str) -> Alpha
     return Alphabet.from_texts([*seen, *others])
 
 
-def choose_scale(
-    plan: Blueprint, spec: ModelSpec, samples: Sequence[Sample], line_of: LineOf
-) -> ModelSpec:
-    return fit_stretch(spec, samples, plan.model.frames_per_symbol, line_of)
+def choose_start(
+    plans: Sequence[Blueprint], seen: Counter[str], tried: Callable[[Model], Trial]
+) -> tuple[Blueprint, Trial | None]:
+    """The first plan, unless its model reads the lines badly and another's far better."""
+    first = plans[0]
+    if first.initial is None:
+        return first, None
+
+    def trial_of(model: Model) -> Trial:
+        return tried(model) if is_same_script(seen, model.spec.alphabet) else UNREAD
+
+    trial = trial_of(first.initial.model)
+    for other in plans[1:]:
+        if other.initial and trial.cer > READS_WELL:
+            rival = trial_of(other.initial.model)
+            if rival.cer < min(FAR_BETTER * trial.cer, UNFAMILIAR):
+                return other, rival
+    return first, trial
 
 
-def choose_schedule(
-    settings: RecognizerSettings, epoch_size: int, starting_cer: float | None
-) -> RecognizerSettings:
-    """The budget and the rate. `starting_cer` is of the initial weights at the chosen scale."""
+def is_familiar(trial: Trial | None) -> TypeGuard[Trial]:
+    return trial is not None and trial.cer < UNFAMILIAR
+
+
+def choose_scale(asked: ModelSettings, plan: Blueprint, trial: Trial | None) -> Blueprint:
+    """A model forgets at another scale, so one that reads well is stretched only to fit labels."""
+    if not (plan.initial and is_familiar(trial)):
+        return plan
+    model, own = plan.model, plan.initial.model.spec.geometry.stretch
+    image = (
+        replace(model.image, stretch=own) if asked.image.get("stretch") == "auto" else model.image
+    )
+    room = chosen(asked.frames_per_symbol, model.frames_per_symbol * (trial.cer > READS_WELL))
+    return plan._replace(model=replace(model, image=image, frames_per_symbol=room))
+
+
+def choose_optimizer(
+    asked: OptimizerSettings, epoch_size: int, trial: Trial | None
+) -> OptimizerSettings:
+    if trial is None:
+        return asked.resolved()
     # A model that already reads well has more to forget than to learn, so it moves less.
-    pace = 1.0 if starting_cer is None else min(max(math.sqrt(starting_cer), LEAST_PACE), 1.0)
+    pace = min(max(math.sqrt(trial.cer), LEAST_PACE), 1.0)
+    # Its errors are what the lines can teach it. With few, it must rely on what it knew.
+    caution = min(FEW_ERRORS / max(trial.errors, epoch_size), 1.0)
+    if caution < LEAST_CAUTION or not is_familiar(trial):
+        return asked.resolved(pace)
+    return asked.resolved(pace + caution * (ANCHORED_PACE - pace), caution)
+
+
+def choose_budget(
+    settings: RecognizerSettings, data: DataFacts, line_width: float | None
+) -> RecognizerSettings:
+    """`line_width` is the training lines' mean, if the initial model is familiar with them."""
     # Small sets need many passes and large ones few: lines seen grow as the square root.
-    epochs = max(round(1500 / math.sqrt(epoch_size)), 3)
-    return replace(settings, optimizer=settings.optimizer.resolved(pace)).with_budget(epochs)
+    size = data.epoch_size
+    lines = LINES_FOR_ONE
+    if line_width:
+        # In columns, so that wide lines take no longer. Larger sets grow into the full budget.
+        lines = min(lines, COLUMNS_FOR_ONE / line_width * max(size / FEW_LINES, 1) ** 0.75)
+    if settings.init != "none" and not data.is_telling:
+        settings = replace(settings, stop_early=chosen(settings.stop_early, False))
+    return settings.with_budget(max(round(lines / math.sqrt(size)), 3))
 
 
 def choose_batch(
@@ -72,6 +137,7 @@ def choose_batch(
         epochs = settings.epochs or settings.limit("max_epochs") or math.inf
         affordable = epochs * own_lines * line_width / STEPS_BEFORE_LARGER_BATCHES
         columns = max(int(min(affordable, GPU_COLUMNS)), SHARD_COLUMNS)
-    most = max(own_lines // LEAST_STEPS_AN_EPOCH, 1)
+    least = LEAST_ANCHORED_LINES if settings.optimizer.is_anchored else 1
+    most = max(own_lines // LEAST_STEPS_AN_EPOCH, least)
     lines = most if settings.batch_lines == "auto" else settings.batch_lines
     return replace(settings, batch_columns=columns, batch_lines=lines)

@@ -12,7 +12,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from crnn.alphabet import Alphabet
-from crnn.data.examples import some_lines, whole_line
+from crnn.data.examples import fit_stretch, some_lines, whole_line
 from crnn.data.overlap import count_among, fingerprints
 from crnn.data.synth.dataset import SyntheticDataset
 from crnn.decoding.options import make_decoder
@@ -25,23 +25,23 @@ from crnn.reading.sample_lines import sample_line
 from crnn.spec import ModelSpec
 from crnn.text import TextRules, direction_of
 from crnn.training.data.batches import BatchSize, LinePools
-from crnn.training.data.cache import Cache
-from crnn.training.data.prepare import RealLines, read_lines, try_images
+from crnn.training.data.cache import Cache, Pair
+from crnn.training.data.prepare import read_lines, try_images
 from crnn.training.recognizer import recipe, validation
 from crnn.training.recognizer.initial import (
     Blueprint,
     carry_over,
-    choose_blueprint,
+    possible_blueprints,
     resumed_blueprint,
     with_new_rows_apart,
 )
 from crnn.training.recognizer.settings import AlphabetSettings, RecognizerSettings
+from crnn.training.recognizer.trial import TRIED_LINES, try_model
 from crnn.training.recognizer.validation import LineResult, Reference
 from crnn.training.settings import chosen, convert
 from crnn.training.task import Assessment, DataFacts, Export, Learner, Machine, Model, Origin, Task
 from crnn.weights import INT8_FILE, ONNX_FILE, weight_shapes
 
-SAMPLED_LINES = 48
 TELLING_SYMBOLS = 1000
 """With fewer, one symbol moves the CER by more than a tenth of a point."""
 INT8_ALLOWANCE = 0.0005
@@ -62,19 +62,38 @@ class RecognizerTask(Task):
     def __init__(self, settings: RecognizerSettings, origin: Origin) -> None:
         threads, resumed = thread_count(), origin.resumed
         if resumed:
-            plan, fixed = resumed_blueprint(settings, resumed), resumed.alphabet
+            plans, fixed = [resumed_blueprint(settings, resumed)], resumed.alphabet
         else:
-            plan = choose_blueprint(settings, origin.offers)
-            fixed = _fixed_alphabet(settings.alphabet, settings.dataset.encoding, plan.rules)
-        real = read_lines(settings.dataset, origin, plan.rules, fixed)
-        data = recipe.choose_rendering(settings.dataset, plan, fixed, real.symbols)
+            plans = possible_blueprints(settings, origin.offers)
+            fixed = _fixed_alphabet(settings.alphabet, settings.dataset.encoding, plans[0].rules)
+        rules = plans[0].rules
+        real = read_lines(settings.dataset, origin, rules, fixed)
+        data = recipe.choose_rendering(settings.dataset, rules, fixed, real.symbols)
 
         def render(seed: int) -> SyntheticDataset:
             return SyntheticDataset(data.synth, data.synthetic_symbols, seed)
 
         share = data.synthetic_share
         rendered = render(settings.seed) if share else None
-        self.spec = resumed or _new_spec(settings, plan, fixed, real, rendered)
+        shown = rendered.symbols if rendered else ""
+        seen = real.symbols or Counter("".join(map(rules.apply, shown)))
+        samples, line_of = (real.train, sample_line) if real.train else (rendered or [], whole_line)
+        plan, trial = recipe.choose_start(
+            plans, seen, lambda model: try_model(model, samples, rules, line_of, threads)
+        )
+        notes = list(real.notes)
+        if plan is not plans[0] and plan.initial and plans[0].initial:
+            notes.append(
+                f"{plan.initial.name} reads these lines better than {plans[0].initial.name}"
+            )
+        plan = recipe.choose_scale(settings.model, plan, trial)
+        self._stand_ins = trial.stand_ins if recipe.is_familiar(trial) else {}
+        self.spec = resumed or fit_stretch(
+            _new_spec(settings, plan, fixed, seen, shown),
+            samples,
+            plan.model.frames_per_symbol,
+            line_of,
+        )
         self._decoder = make_decoder(self.spec, settings.decoder, threads=1)
         self._real = (
             Cache(real.train, self.spec, data.cache_mb, sample_line) if real.train else None
@@ -96,15 +115,20 @@ class RecognizerTask(Task):
             epoch_size=len(real.train) + self._rendered_an_epoch,
             validation_size=len(self._references),
             is_cached=bool(self._real and self._real.is_complete and not rendered),
-            notes=[*real.notes, *self._description(len(real.train))],
+            notes=[*notes, *self._description(len(real.train))],
             skipped=real.skipped + unusable + unreadable,
             fingerprints=lambda: np.union1d(fingerprints(real.train), real.trained),
             doubt=_doubt(self._references, count_among(real.val, real.trained)),
+            is_telling=_symbols_of(self._references) >= TELLING_SYMBOLS,
             former_epoch_size=former and former + round(former * share / (1 - share)),
         )
         settings = _as_built(replace(settings, dataset=data), plan, self.spec, bool(resumed))
-        starting_cer = self._starting_cer() if settings.optimizer.lr == "auto" else None
-        self.settings = recipe.choose_schedule(settings, self.data.epoch_size, starting_cer)
+        optimizer = recipe.choose_optimizer(settings.optimizer, self.data.epoch_size, trial)
+        is_short = recipe.is_familiar(trial) or (resumed and optimizer.is_anchored)
+        width = _mean_width(self._real) if self._real and is_short else None
+        self.settings = recipe.choose_budget(
+            replace(settings, optimizer=optimizer), self.data, width
+        )
         self.export_seconds = _export_seconds(self.spec, self._references, threads)
 
     def _description(self, real_lines: int) -> list[str]:
@@ -121,13 +145,6 @@ class RecognizerTask(Task):
             f"stretch {spec.geometry.stretch:g}",
         ]
 
-    def _starting_cer(self) -> float | None:
-        if self.initial is None:
-            return None
-        few = slice(None, None, math.ceil(len(self._references) / SAMPLED_LINES))
-        results = self.validate(Model(self.spec, self.initial.weights), few, "cpu", 1)
-        return validation.total_counts(results).cer
-
     def set_up(self, machine: Machine) -> Learner:
         from crnn.model.network import Network
         from crnn.training.recognizer.learner import LineCost, with_working_loss
@@ -137,8 +154,14 @@ class RecognizerTask(Task):
         settings = with_working_loss(settings, machine)
         network = Network(self.spec, float(settings.model.dropout))
         if self.initial and self._known:
-            new = self.spec.alphabet.encode(self._known.unknown(self.spec.alphabet.symbols))
-            network.load_weights(with_new_rows_apart(self.initial.weights, network.weights(), new))
+            alphabet, carried = self.spec.alphabet, self.initial.weights
+            new = alphabet.encode(self._known.unknown(alphabet.symbols))
+            stand_ins = {
+                alphabet.labels[symbol]: alphabet.labels[old]
+                for symbol, old in self._stand_ins.items()
+                if not alphabet.unknown(symbol + old)
+            }
+            network.load_weights(with_new_rows_apart(carried, network.weights(), new, stand_ins))
         lines = int(settings.batch_lines or sys.maxsize)
         size = BatchSize(int(settings.batch_columns), machine.shards, lines)
         sources = self._real, self._rendered, self._rendered_an_epoch
@@ -200,20 +223,22 @@ def _new_spec(
     settings: RecognizerSettings,
     plan: Blueprint,
     fixed: Alphabet | None,
-    real: RealLines,
-    rendered: SyntheticDataset | None,
+    seen: Counter[str],
+    shown: str,
 ) -> ModelSpec:
-    shown = rendered.symbols if rendered else ""
-    seen = real.symbols or Counter("".join(map(plan.rules.apply, shown)))
-    spec = ModelSpec(
+    return ModelSpec(
         alphabet=fixed or recipe.choose_alphabet(plan, seen, shown),
         text=plan.rules,
         direction=chosen(settings.direction, direction_of(seen)),
         geometry=plan.model.image,
         network=plan.model.network,
     )
-    line_of = sample_line if real.train else whole_line
-    return recipe.choose_scale(plan, spec, real.train or rendered or [], line_of)
+
+
+def _mean_width(lines: Cache) -> float | None:
+    pairs = (lines[at] for at in range(0, len(lines), math.ceil(len(lines) / TRIED_LINES)))
+    widths = [pair.width for pair in pairs if isinstance(pair, Pair)]
+    return statistics.fmean(widths) if widths else None
 
 
 def _as_candidate(initial: Model, spec: ModelSpec) -> Model:
@@ -236,13 +261,17 @@ def _as_built(
     return convert(values, RecognizerSettings)
 
 
+def _symbols_of(references: Sequence[Reference]) -> int:
+    return sum(len(reference.text) for reference in references)
+
+
 def _doubt(references: Sequence[Reference], trained: int) -> str:
     if trained:
         return (
             f"the weights were trained on {trained:,} of the {len(references):,} validation lines "
             "earlier, so the CER is too low; give other lines as dataset.val"
         )
-    if (symbols := sum(len(reference.text) for reference in references)) < TELLING_SYMBOLS:
+    if (symbols := _symbols_of(references)) < TELLING_SYMBOLS:
         return (
             f"the validation set is too small to tell how good the model is: {symbols:,} symbols, "
             f"where {TELLING_SYMBOLS:,} would begin to"

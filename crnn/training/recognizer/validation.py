@@ -52,7 +52,11 @@ class LineResult(NamedTuple):
 
 
 def load_references(
-    samples: Sequence[Sample], spec: ModelSpec, line_of: LineOf, threads: int
+    samples: Sequence[Sample],
+    spec: ModelSpec,
+    line_of: LineOf,
+    threads: int,
+    name: str = "the validation set",
 ) -> tuple[list[Reference], list[Skipped]]:
     def load(sample: Sample) -> Reference | Skipped:
         try:
@@ -64,7 +68,7 @@ def load_references(
     results = list(map_in_threads(load, samples, threads))
     references = [result for result in results if isinstance(result, Reference)]
     skipped = [result for result in results if isinstance(result, Skipped)]
-    require_most_usable(len(references), skipped, "the validation set")
+    require_most_usable(len(references), skipped, name)
     return references, skipped
 
 

@@ -53,7 +53,7 @@ class Console:
         if self._loss is not None:
             parts.append(f"loss {self._loss:.3f}")
         if state.latest and state.best:
-            errors = f"{state.latest.error:.2%} (best {state.best.error:.2%})"
+            errors = f"{state.latest.error:.2%} (kept {state.best.error:.2%})"
             parts.append(f"{self._error_label} {errors}")
         left = (state.seconds - state.first_step_at) * (1 / max(state.spent, 1e-9) - 1)
         return ", ".join([*parts, f"{tqdm.format_interval(left)} left"])
