@@ -10,7 +10,7 @@ import crnn
 from crnn import bundled
 from crnn.training.loop.anchor import Anchor
 from crnn.training.recognizer.recipe import choose_optimizer
-from crnn.training.recognizer.trial import UNREAD, Trial, stand_ins
+from crnn.training.recognizer.trial import OTHER_SCRIPT, Trial, stand_ins
 from crnn.training.settings import OptimizerSettings
 from crnn.weights import read_weights, write_weights
 from tests.models import random_model
@@ -43,7 +43,7 @@ def test_only_a_set_with_little_to_teach_is_anchored():
 
     assert pull(20, 0.02) == pull(200, 0.02) > pull(200, 0.2) > 0
     assert pull(20_000, 0.0) == pull(600, 0.3) == pull(20, 0.8) == 0
-    assert choose_optimizer(AUTOMATIC, 20, UNREAD) == choose_optimizer(AUTOMATIC, 20, None)
+    assert choose_optimizer(AUTOMATIC, 20, OTHER_SCRIPT) == choose_optimizer(AUTOMATIC, 20, None)
 
 
 def test_the_pull_follows_the_rate():
@@ -138,3 +138,21 @@ def test_the_bundled_model_that_reads_the_lines_is_taken(
     limits = ["init=auto", "trainer.max_steps=1", f"out={tmp_path / 'out' / 'run'}"]
     assert train("+experiment=lines", *settings, *limits) == 0
     assert stored_settings(tmp_path / "out" / "run")["init"] == reader
+
+
+def test_another_script_takes_only_the_kernels_at_a_new_size(run, tmp_path):
+    spec, start = read_weights(run / "model.safetensors")
+    large = {name: value * 50 if "conv." in name else value for name, value in start.items()}
+    write_weights(tmp_path / "large.safetensors", spec, large)
+    data, out = write_words(tmp_path / "data", 8, symbols="abc"), tmp_path / "run"
+    paths = [f"dataset.train={data}", f"init={tmp_path / 'large.safetensors'}", f"out={out}"]
+    assert train(*QUICK, *paths, "trainer.max_steps=1", "optimizer.lr=1e-9") == 0
+    assert stored_settings(out)["optimizer"]["pull"] == 0
+
+    def likeness(name):
+        return np.corrcoef(start[name].ravel(), latest(out)[name].ravel())[0, 1]
+
+    kernel = "convs.2.conv.weight"
+    assert likeness(kernel) > 0.999
+    assert np.linalg.norm(latest(out)[kernel]) < 1.1 * np.linalg.norm(start[kernel])
+    assert not latest(out)["convs.2.norm.bias"].round(6).any()

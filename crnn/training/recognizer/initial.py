@@ -142,3 +142,17 @@ def with_new_rows_apart(
         weights[name][new_labels] += fresh[name][new_labels]
         weights[name][heirs] = carried[name][sources] - STAND_IN_LEAD * (name == "head.bias")
     return weights
+
+
+def with_kernels_of(source: Weights, fresh: Weights) -> Weights:
+    """For another script, where only the convolutions' kernels are of use.
+
+    They are shrunk to the size of new ones. Training has made them several times as large, so a
+    step would turn them less, and the run would learn more slowly than from scratch.
+    """
+    size = np.linalg.norm
+    return fresh | {
+        name: kernel * (size(fresh[name]) / size(kernel))
+        for name, kernel in source.items()
+        if name.endswith(".conv.weight") and kernel.any()
+    }

@@ -11,7 +11,7 @@ from crnn.alphabet import Alphabet
 from crnn.text import TextRules
 from crnn.training.recognizer.initial import Blueprint, is_same_script
 from crnn.training.recognizer.settings import DatasetSettings, ModelSettings, RecognizerSettings
-from crnn.training.recognizer.trial import UNREAD, Trial
+from crnn.training.recognizer.trial import OTHER_SCRIPT, Trial
 from crnn.training.settings import OptimizerSettings, chosen
 from crnn.training.task import DataFacts, Machine, Model
 
@@ -68,7 +68,7 @@ def choose_start(
         return first, None
 
     def trial_of(model: Model) -> Trial:
-        return tried(model) if is_same_script(seen, model.spec.alphabet) else UNREAD
+        return tried(model) if is_same_script(seen, model.spec.alphabet) else OTHER_SCRIPT
 
     trial = trial_of(first.initial.model)
     for other in plans[1:]:

@@ -33,14 +33,15 @@ from crnn.training.recognizer.initial import (
     carry_over,
     possible_blueprints,
     resumed_blueprint,
+    with_kernels_of,
     with_new_rows_apart,
 )
 from crnn.training.recognizer.settings import AlphabetSettings, RecognizerSettings
-from crnn.training.recognizer.trial import TRIED_LINES, try_model
+from crnn.training.recognizer.trial import OTHER_SCRIPT, TRIED_LINES, try_model
 from crnn.training.recognizer.validation import LineResult, Reference
 from crnn.training.settings import chosen, convert
 from crnn.training.task import Assessment, DataFacts, Export, Learner, Machine, Model, Origin, Task
-from crnn.weights import INT8_FILE, ONNX_FILE, weight_shapes
+from crnn.weights import INT8_FILE, ONNX_FILE, Weights, weight_shapes
 
 TELLING_SYMBOLS = 1000
 """With fewer, one symbol moves the CER by more than a tenth of a point."""
@@ -88,6 +89,7 @@ class RecognizerTask(Task):
             )
         plan = recipe.choose_scale(settings.model, plan, trial)
         self._stand_ins = trial.stand_ins if recipe.is_familiar(trial) else {}
+        self._changes_script = trial is OTHER_SCRIPT
         self.spec = resumed or fit_stretch(
             _new_spec(settings, plan, fixed, seen, shown),
             samples,
@@ -153,21 +155,27 @@ class RecognizerTask(Task):
         settings = recipe.choose_batch(self.settings, machine, self.data.epoch_size, width)
         settings = with_working_loss(settings, machine)
         network = Network(self.spec, float(settings.model.dropout))
-        if self.initial and self._known:
-            alphabet, carried = self.spec.alphabet, self.initial.weights
-            new = alphabet.encode(self._known.unknown(alphabet.symbols))
-            stand_ins = {
-                alphabet.labels[symbol]: alphabet.labels[old]
-                for symbol, old in self._stand_ins.items()
-                if not alphabet.unknown(symbol + old)
-            }
-            network.load_weights(with_new_rows_apart(carried, network.weights(), new, stand_ins))
+        network.load_weights(self._starting_weights(network.weights()))
         lines = int(settings.batch_lines or sys.maxsize)
         size = BatchSize(int(settings.batch_columns), machine.shards, lines)
         sources = self._real, self._rendered, self._rendered_an_epoch
         pools = LinePools(*sources, size, settings.seed, machine.rank, machine.ranks)
         hidden = [*network.convs[1:].parameters(), *network.recurrent.parameters()]
         return Learner(settings, network, hidden, pools, LineCost(settings, machine.device))
+
+    def _starting_weights(self, fresh: Weights) -> Weights:
+        if not (self.initial and self._known):
+            return fresh
+        alphabet, carried = self.spec.alphabet, self.initial.weights
+        if self._changes_script:
+            return with_kernels_of(carried, fresh)
+        new = alphabet.encode(self._known.unknown(alphabet.symbols))
+        stand_ins = {
+            alphabet.labels[symbol]: alphabet.labels[old]
+            for symbol, old in self._stand_ins.items()
+            if not alphabet.unknown(symbol + old)
+        }
+        return with_new_rows_apart(carried, fresh, new, stand_ins)
 
     def validate(self, model: Model, part: slice, device: str, threads: int) -> list[LineResult]:
         return self._read(make_engine(*model, device), part, threads)

@@ -28,8 +28,8 @@ class Trial(NamedTuple):
     """For a symbol that the model lacks, the one that it most often reads in its place."""
 
 
-UNREAD = Trial(1.0, math.inf, {})
-"""Of a model for another script."""
+OTHER_SCRIPT = Trial(1.0, math.inf, {})
+"""Stands for the trial of a model that lacks the lines' script."""
 
 
 def try_model(
