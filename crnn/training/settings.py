@@ -24,8 +24,6 @@ Flat = dict[str, Any]
 Schema = TypeVar("Schema")
 
 RATES_AND_DECAYS = {"muon": (0.02, 8.0), "adamw": (0.002, 0.5), "adadelta": (1.0, 0.0)}
-FULL_PULL = 0.009
-FULL_BLEND = 0.3
 BUDGET_KEYS = ("minutes", "epochs", "stop_early", "trainer.max_steps", "trainer.max_epochs")
 
 _BUDGET = "the budget is minutes, epochs or trainer.max_steps"
@@ -70,7 +68,7 @@ class OptimizerSettings(Record, frozen=True):
     def resolved(self, pace: float = 1.0, caution: float = 0.0) -> "OptimizerSettings":
         """An automatic rate is `pace` times the usual one, and its weight decay goes with it.
 
-        As `caution` goes from 0 to 1, weights are drawn to where they started instead of to 0.
+        Decay ends as `caution` reaches 1, where a pull to the starting weights replaces it.
         """
         lr, decay = RATES_AND_DECAYS[self.name]
         pace = pace if self.lr == "auto" else 1.0
@@ -78,8 +76,8 @@ class OptimizerSettings(Record, frozen=True):
             self,
             lr=chosen(self.lr, lr * pace),
             decay=chosen(self.decay, decay * pace * (1 - caution)),
-            pull=chosen(self.pull, FULL_PULL * caution),
-            blend=chosen(self.blend, FULL_BLEND * caution),
+            pull=chosen(self.pull, 0.0),
+            blend=chosen(self.blend, 0.0),
         )
 
 

@@ -156,3 +156,10 @@ def test_another_script_takes_only_the_kernels_at_a_new_size(run, tmp_path):
     assert likeness(kernel) > 0.999
     assert np.linalg.norm(latest(out)[kernel]) < 1.1 * np.linalg.norm(start[kernel])
     assert not latest(out)["convs.2.norm.bias"].round(6).any()
+
+
+def test_a_few_lines_get_a_short_budget_that_noise_does_not_end(few):
+    out = few("tuned")
+    stored = stored_settings(out)
+    assert (stored["epochs"], stored["stop_early"], summary(out)["epochs"]) == (50, False, 50)
+    assert stored["optimizer"]["blend"] == pytest.approx(0.3 * 18 / 11)

@@ -24,11 +24,16 @@ LEAST_PACE = 0.1
 ANCHORED_PACE = 0.3
 FEW_ERRORS = 400
 LEAST_CAUTION = 0.1
+FULL_PULL = 0.009
+FULL_BLEND = 0.3
+HANDFUL = 18
+"""With fewer lines the blend grows, up to twice as much."""
 
 FEW_LINES = 200
 LINES_FOR_ONE = 1500.0
 COLUMNS_FOR_ONE = 130_000
 """Budgets for a set of one line: from scratch, and for a model that is familiar with it."""
+MOST_FAMILIAR_EPOCHS = 50
 
 SHARD_COLUMNS = 4096
 GPU_COLUMNS = 32768
@@ -106,6 +111,10 @@ def choose_optimizer(
     caution = min(FEW_ERRORS / max(trial.errors, epoch_size), 1.0)
     if caution < LEAST_CAUTION or not is_familiar(trial):
         return asked.resolved(pace)
+    blend = FULL_BLEND * caution * min(max(HANDFUL / epoch_size, 1), 2)
+    asked = replace(
+        asked, pull=chosen(asked.pull, FULL_PULL * caution), blend=chosen(asked.blend, blend)
+    )
     return asked.resolved(pace + caution * (ANCHORED_PACE - pace), caution)
 
 
@@ -115,13 +124,14 @@ def choose_budget(
     """`line_width` is the training lines' mean, if the initial model is familiar with them."""
     # Small sets need many passes and large ones few: lines seen grow as the square root.
     size = data.epoch_size
-    lines = LINES_FOR_ONE
+    epochs = LINES_FOR_ONE / math.sqrt(size)
     if line_width:
         # In columns, so that wide lines take no longer. Larger sets grow into the full budget.
-        lines = min(lines, COLUMNS_FOR_ONE / line_width * max(size / FEW_LINES, 1) ** 0.75)
+        columns = COLUMNS_FOR_ONE * math.sqrt(size) * max(size / FEW_LINES, 1) ** 0.75
+        epochs = min(epochs, columns / (size * line_width), MOST_FAMILIAR_EPOCHS)
     if settings.init != "none" and not data.is_telling:
         settings = replace(settings, stop_early=chosen(settings.stop_early, False))
-    return settings.with_budget(max(round(lines / math.sqrt(size)), 3))
+    return settings.with_budget(max(round(epochs), 3))
 
 
 def choose_batch(
