@@ -124,7 +124,7 @@ def lines_of(image: Image.Image, finder: FindLines, direction: Direction) -> Lay
 
 
 def _is_large_word(image: Image.Image) -> bool:
-    """Too large for the finder. Unlike a photograph or a page, it loses little when it is shrunk."""
+    """Too large for the finder. Unlike a photograph or a page, it loses little when shrunk."""
     grey = as_grey(image)
     coarse, fine = (
         np.abs(np.diff(np.asarray(grey.resize(size, Image.Resampling.BOX), np.int16)))

@@ -59,7 +59,8 @@ class _Ends:
     def near(self, at: int, reach: float) -> NDArray[np.intp]:
         """The pieces whose rows are so near to that of one."""
         first, last = self._sorted_rows.searchsorted((self.rows[at] - reach, self.rows[at] + reach))
-        return self._by_row[int(first) : int(last)]
+        near: NDArray[np.intp] = self._by_row[first:last]
+        return near
 
     def is_gutter(self, before: int, after: int, height: float, least_rows: int) -> bool:
         """Whether text is flush with the gap between two pieces in so many rows, uncrossed."""
@@ -148,7 +149,8 @@ def _inked_stretches(trace: Trace, page: Pixels) -> Array:
 
 def _tones(page: Pixels, x: Array, y: Array) -> NDArray[np.int16]:
     places = y.astype(np.intp) * page.shape[1] + x.astype(np.intp)
-    return page.take(places, mode="clip").astype(np.int16)
+    tones: NDArray[np.int16] = page.take(places, mode="clip").astype(np.int16)
+    return tones
 
 
 def _in_cells(traces: list[Trace], page: Pixels, slope: float) -> list[Trace]:
@@ -178,7 +180,8 @@ def _rules_across(trace: Trace, page: Pixels, slope: float) -> list[float]:
         tones = _tones(page, x[part] + slope * rise, y[part] - rise)
         is_ridge = np.minimum(tones[:, :-6], tones[:, 6:]) - tones[:, 3:-3] > RULE_CONTRAST
         is_near_one = is_ridge[:, :-2] | is_ridge[:, 1:-1] | is_ridge[:, 2:]
-        return np.greater(is_near_one.sum(axis=0), 0.8 * len(rise))
+        mostly: NDArray[np.bool_] = is_near_one.sum(axis=0) > 0.8 * len(rise)
+        return mostly
 
     is_rule, columns = ruled(slice(None), _RULE_LEVELS[::6]), []
     for at in (np.flatnonzero(is_rule[1:] > is_rule[:-1]) + 5).tolist():

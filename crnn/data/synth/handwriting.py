@@ -51,7 +51,7 @@ def _bent(rng: Random, line: Pixels, type_: Type) -> Pixels:
     across = across + slant * rise + waver()
     # Writers differ most in how large their small letters are beside the ascenders.
     height = np.abs(rise) / (0.75 * size) + 1e-6
-    rise = rise * height ** np.float32(rng.triangular(-0.3, 0.15, -0.1))
+    rise *= height ** np.float32(rng.triangular(-0.3, 0.15, -0.1))
     down = type_.baseline + rise * (1 + drift(8, 0.1)) + drift(20, 0.05 * size) + waver()
     bent = _sampled(line, across.clip(0, columns - 1.001), down.clip(0, rows - 1.001))
     inked = np.flatnonzero(bent.max(axis=1))
