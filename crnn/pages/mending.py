@@ -14,6 +14,7 @@ WIDEST_SPACE = 1.6
 NARROWEST_GUTTER = 0.45
 ROWS_TO_KEEP_APART, ROWS_TO_PART = 3, 6
 """A gap that runs through this many rows is a gutter: where the network saw one, and where not."""
+LIST_ROWS = 4
 RULE_CONTRAST = 20
 MOST_RULES = 0.3
 """For each line height of text. Paper with more is squared, and is no table."""
@@ -30,7 +31,7 @@ def mended(traces: list[Trace], page: Pixels) -> list[Trace]:
     slope = page_slope(traces)
     joined = _joined([_sloped(trace, slope) for trace in traces], slope)
     lines = _in_cells(_parted(joined, page, slope), page, slope)
-    return [_with_room(line) for line in _without_strays(lines, slope)]
+    return list(map(_with_room, _with_entries(_without_strays(lines, slope), page, slope)))
 
 
 def _sloped(trace: Trace, slope: float) -> Trace:
@@ -208,6 +209,30 @@ def _without_strays(traces: list[Trace], slope: float) -> list[Trace]:
         )
 
     return [t for at, t in enumerate(traces) if t.length > 3 * t.height or not is_stray(at, t)]
+
+
+def _with_entries(traces: list[Trace], page: Pixels, slope: float) -> list[Trace]:
+    """In a price list or a table of contents, an entry and its figure are one line."""
+    ends = _Ends.of(traces, slope)
+    pairs = {}
+    for at, figure in enumerate(traces):
+        if figure.length < 5 * figure.height:
+            row = [other for other in ends.near(at, 0.4 * figure.height).tolist() if other != at]
+            is_last = len(row) == 1 and ends.ends[row[0], 0] < ends.starts[at, 0]
+            if is_last and traces[row[0]].length > figure.length:
+                pairs[at] = row[0]
+    lines = dict(enumerate(traces))
+    for at, entry in pairs.items():
+        near = ends.near(at, 30 * traces[at].height)
+        is_flush = np.abs(ends.ends[near, 0] - ends.ends[at, 0]) < 0.5 * traces[at].height
+        # The short lines of a right-to-left column are flush too, but so are its long ones.
+        column = near[is_flush & (ends.starts[near, 0] > ends.ends[entry, 0])].tolist()
+        if sum(other in pairs for other in column) >= max(LIST_ROWS, 0.7 * len(column)):
+            whole = _as_one([traces[entry], traces[at]])
+            if not _rules_across(whole, page, slope):
+                lines[entry] = whole
+                del lines[at]
+    return list(lines.values())
 
 
 def _with_room(trace: Trace) -> Trace:

@@ -99,3 +99,10 @@ def test_a_rule_parts_the_cells_of_a_table_but_squared_paper_does_not(rules, par
     for at in rules:
         page[88:100, at - 8 : at + 8], page[:, at] = 255, 120
     assert len(mended([line(0, 820, 100)], page)) == parts
+
+
+def test_a_price_joins_its_entry_but_a_column_s_short_lines_stay_in_it():
+    blank = np.zeros((600, 900), np.uint8)
+    assert len(mended([*column(0, 400, 100, 5), *column(760, 820, 100, 5)], blank)) == 5
+    right = [line(760 if row % 3 else 420, 820, 100 + 24 * row) for row in range(12)]
+    assert len(mended([*column(0, 400, 100, 12), *right], blank)) == 24
