@@ -9,6 +9,8 @@ from crnn.pages.order import page_slope
 
 Array = NDArray[np.float64]
 
+LEAST_INK = 24
+"""Grey levels. The faintest real writing has more, and what has less shows through from behind."""
 WIDEST_SPACE = 1.6
 """In line heights. Pieces that are further apart are separate fields."""
 NARROWEST_GUTTER = 0.45
@@ -20,12 +22,14 @@ MOST_RULES = 0.3
 """For each line height of text. Paper with more is squared, and is no table."""
 END_ROOM = 0.3
 """Added at each end of a line, as a share of its height above the baseline."""
+_SAMPLES_A_HEIGHT = 20
 _RULE_LEVELS = np.linspace(2, -1.6, 72)[:, None]
 _INK_LEVELS = np.array([[0.08], [0.22], [0.36]])
 """Where ink is looked for, in shares of the height above the baseline."""
 
 
 def mended(traces: list[Trace], page: Pixels) -> list[Trace]:
+    traces = [trace for trace in traces if np.ptp(_band(trace, page)[1]) >= LEAST_INK]
     if not traces:
         return []
     slope = page_slope(traces)
@@ -124,7 +128,8 @@ def _parted(traces: list[Trace], page: Pixels, slope: float) -> list[Trace]:
     ends = _Ends(np.concatenate(stretches), slope)
     lines, first = [], 0
     for trace, own in zip(traces, stretches, strict=True):
-        left, *inner, right = own[..., 0].ravel().tolist()
+        left, right = trace.baseline[0, 0], trace.baseline[-1, 0]
+        inner = own[..., 0].ravel().tolist()[1:-1]
         for at, (stop, start) in enumerate(zip(inner[::2], inner[1::2], strict=True), start=first):
             is_inside = min(stop - left, right - start) > 3 * trace.height
             if is_inside and ends.is_gutter(at, at + 1, trace.height, ROWS_TO_PART):
@@ -137,15 +142,19 @@ def _parted(traces: list[Trace], page: Pixels, slope: float) -> list[Trace]:
 
 def _inked_stretches(trace: Trace, page: Pixels) -> Array:
     """The ends, [stretches, 2, 2], of what lies between gaps that are as wide as a gutter."""
-    step = trace.height / 20
-    x, y = points = trace.points(int(trace.length / step) + 2)
-    tones = _tones(page, x, y - trace.above * _INK_LEVELS)
+    points, tones = _band(trace, page)
     # Along the line, ink comes and goes, while paper of any colour is even.
     changes = np.abs(tones[:, 1:] - tones[:, :-1]).max(axis=0)
-    (inked,) = (changes > changes.max() // 4).nonzero()
-    (gaps,) = (inked[1:] - inked[:-1] > NARROWEST_GUTTER * trace.height / step).nonzero()
-    edges = [0, *(at for gap in gaps.tolist() for at in (inked[gap] + 1, inked[gap + 1])), -1]
-    return points.T[edges].reshape(-1, 2, 2)
+    (inked,) = (changes >= (changes.max() + 3) // 4).nonzero()
+    (gaps,) = (inked[1:] - inked[:-1] > NARROWEST_GUTTER * _SAMPLES_A_HEIGHT).nonzero()
+    inner = (at for gap in gaps.tolist() for at in (inked[gap] + 1, inked[gap + 1]))
+    return points.T[[inked[0], *inner, inked[-1] + 1]].reshape(-1, 2, 2)
+
+
+def _band(trace: Trace, page: Pixels) -> tuple[Array, NDArray[np.int16]]:
+    """Points along the baseline, and the page's tones at a few levels above them."""
+    x, y = points = trace.points(int(trace.length / trace.height * _SAMPLES_A_HEIGHT) + 2)
+    return points, _tones(page, x, y - trace.above * _INK_LEVELS)
 
 
 def _tones(page: Pixels, x: Array, y: Array) -> NDArray[np.int16]:

@@ -81,7 +81,7 @@ def test_a_very_large_headline_is_one_line(finder, starter):
 
 def test_rules_pictures_and_show_through_are_not_lines(finder):
     back = ImageOps.mirror(two_columns()[0]).filter(ImageFilter.GaussianBlur(0.8))
-    page = back.point(lambda level: 225 + level // 16)
+    page = back.point(lambda level: 225 + level // 13)
     draw = ImageDraw.Draw(page)
     draw.rectangle((40, 30, 920, 690), outline=0, width=3)
     draw.line((100, 120, 860, 120), 0, 2)

@@ -78,16 +78,22 @@ def test_no_line_is_lost_or_repeated(boxes):
     assert sorted(found) == list(range(len(traces)))
 
 
+def lettered(rows):
+    """Ink everywhere, but for a blank strip between the lines."""
+    page = np.tile(np.arange(900, dtype=np.uint8) % 4 // 2 * 255, (rows, 1))
+    page[np.arange(rows) % 24 // 6 == 1] = 255
+    return page
+
+
 def test_pieces_join_across_a_wide_space_but_not_across_a_gutter():
     broken = [*column(0, 400, 100, 2), line(0, 180, 148), line(200, 400, 148)]
-    lines = mended([*broken, *column(420, 820, 100, 3)], np.zeros((200, 900), np.uint8))
+    lines = mended([*broken, *column(420, 820, 100, 3)], lettered(200))
     assert [round(each.length, -2) for each in lines] == [400] * 6
 
 
 @pytest.mark.parametrize(("rows", "parts"), [(8, 2), (3, 1)])
 def test_lines_traced_across_a_gutter_are_parted_but_a_river_is_left(rows, parts):
-    page = np.tile(np.arange(900, dtype=np.uint8) % 4 // 2 * 255, (320, 1))
-    page[np.arange(320) % 24 // 6 == 1] = 255
+    page = lettered(320)
     page[: 84 + 24 * rows, 400:414] = 255
     assert len(mended(column(0, 820, 100, 8), page)) == 8 * parts
 
@@ -102,7 +108,8 @@ def test_a_rule_parts_the_cells_of_a_table_but_squared_paper_does_not(rules, par
 
 
 def test_a_price_joins_its_entry_but_a_column_s_short_lines_stay_in_it():
-    blank = np.zeros((600, 900), np.uint8)
-    assert len(mended([*column(0, 400, 100, 5), *column(760, 820, 100, 5)], blank)) == 5
+    page = lettered(600)
+    page[:, 400:420] = 255
+    assert len(mended([*column(0, 400, 100, 5), *column(760, 820, 100, 5)], page)) == 5
     right = [line(760 if row % 3 else 420, 820, 100 + 24 * row) for row in range(12)]
-    assert len(mended([*column(0, 400, 100, 12), *right], blank)) == 24
+    assert len(mended([*column(0, 400, 100, 12), *right], page)) == 24
