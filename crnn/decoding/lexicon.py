@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 
 from crnn.alphabet import Alphabet, describe_symbol
-from crnn.decoding.symbols import is_letter
+from crnn.decoding.symbols import is_letter, is_unspaced
 from crnn.errors import CrnnError, tell
 from crnn.ext import _search
 from crnn.files import read_text
@@ -48,4 +48,5 @@ def compile_lexicon(
     step = -1 if direction == "rtl" else 1  # The search runs the way the script does.
     spellings = [to_display(entry, direction)[::step] for entry in usable]
     separators = [False, *(not is_letter(symbol) for symbol in alphabet.symbols)]
-    return _search.Lexicon(spellings, alphabet.symbols, separators, whole_line)
+    unspaced = [False, *map(is_unspaced, alphabet.symbols)]
+    return _search.Lexicon(spellings, alphabet.symbols, separators, unspaced, whole_line)

@@ -45,7 +45,13 @@ class Pattern:
 
 class Lexicon:
     def __init__(
-        self, entries: list[str], symbols: str, separators: Sequence[int], whole_line: bool, /
+        self,
+        entries: list[str],
+        symbols: str,
+        separators: Sequence[int],
+        unspaced: Sequence[int],
+        whole_line: bool,
+        /,
     ) -> None: ...
 
 class Search:

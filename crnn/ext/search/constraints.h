@@ -24,13 +24,15 @@ struct Pattern {
 };
 
 // Entries, with any number of separators between and around them. States are nodes of the trie;
-// after "don'" the text may be both inside "don't" and past "don".
+// after "don'" the text may be both inside "don't" and past "don". In a script that is
+// written without spaces, one entry may also follow another at once.
 struct Lexicon {
     Lexicon(const std::vector<std::u32string>& entries, std::u32string symbols, Flags separators,
-            bool whole_line)
+            Flags unspaced, bool whole_line)
         : trie(entries),
           symbols(std::move(symbols)),
           separators(std::move(separators)),
+          unspaced(std::move(unspaced)),
           whole_line(whole_line),
           needs(trie.size(), std::numeric_limits<int32_t>::max()) {
         for (int32_t node = trie.size() - 1; node > Trie::kRoot; --node) {
@@ -41,17 +43,28 @@ struct Lexicon {
         for (size_t label = 1; label < this->symbols.size(); ++label) {
             labels[this->symbols[label]] = static_cast<Label>(label);
         }
+        ends_unspaced.resize(trie.size());
+        for (int32_t node = Trie::kRoot + 1; node < trie.size(); ++node) {
+            ends_unspaced[node] = this->unspaced[labels.at(trie.symbol(node))];
+        }
     }
 
     void follow(int32_t node, Label label, States& reached) const {
         const int32_t child = trie.child(node, symbols[label]);
         if (child != kNone) reached.push_back(child);
-        if (!whole_line && separators[label] && needs[node] == 0) reached.push_back(Trie::kRoot);
+        if (whole_line || needs[node] != 0) return;
+        if (separators[label]) reached.push_back(Trie::kRoot);
+        if (node != Trie::kRoot && (unspaced[label] || ends_unspaced[node])) {
+            const int32_t first = trie.child(Trie::kRoot, symbols[label]);
+            if (first != kNone) reached.push_back(first);
+        }
     }
 
     Trie trie;
     std::u32string symbols;      // By label.
     Flags separators;            // By label.
+    Flags unspaced;              // By label.
+    Flags ends_unspaced;         // By node.
     bool whole_line;             // Exactly one entry, and no separators.
     std::vector<int32_t> needs;  // By node.
     std::unordered_map<char32_t, Label> labels;

@@ -147,9 +147,9 @@ NB_MODULE(_search, m) {
 
     nb::class_<Lexicon>(m, "Lexicon")
         .def("__init__", [](Lexicon* self, const nb::list& entries, const nb::str& symbols,
-                            Flags separators, bool whole_line) {
+                            Flags separators, Flags unspaced, bool whole_line) {
             new (self) Lexicon(each_code_points(entries), by_label(symbols), std::move(separators),
-                               whole_line);
+                               std::move(unspaced), whole_line);
         });
 
     nb::class_<Search>(m, "Search")
