@@ -25,7 +25,19 @@ struct Trail {
     Mark mark;
 };
 
-// One pass over one line.
+// Without a branch, since a processor could not predict these tests.
+template <class Item, class Test>
+void keep_if(std::vector<Item>& items, Test test) {
+    Item* end = items.data();
+    for (const Item item : items) {
+        *end = item;
+        end += test(item);
+    }
+    items.resize(end - items.data());
+}
+
+// One pass over one line. Records are filled where they lie: copying one that has just been
+// written stalls the processor.
 class Beam {
 public:
     Beam(const BeamSearch& search, const Frames& frames, size_t width, double least_share)
@@ -36,7 +48,9 @@ public:
           rules_(search),
           prefixes_(rules_) {
         if (prefixes_[PrefixTree::kEmpty].needs > frames.count) return;
-        trails_.reserve(1024);
+        trails_.reserve(2048);
+        next_.reserve(2 * width);
+        beam_.reserve(2 * width);
         beam_.push_back({PrefixTree::kEmpty, kNone, {}, 1, 0});
         prefixes_[PrefixTree::kEmpty].slot = 0;
         for (int32_t done = 0; done < frames.count && !beam_.empty(); ++done) {
@@ -78,7 +92,9 @@ private:
     void write_mark(Hypothesis& next, const Hypothesis& from, Label label) {
         next.earlier = static_cast<int32_t>(trails_.size());
         next.mark = {frame_, frame_, frames_[frame_][label]};
-        trails_.push_back({from.earlier, from.mark});
+        Trail& trail = trails_.emplace_back();
+        trail.earlier = from.earlier;
+        trail.mark = from.mark;
     }
 
     // Each prefix in the beam takes a blank, repeats its last symbol, or is reached from its
@@ -89,12 +105,14 @@ private:
         double repeat = blank;
         next_.clear();
         best_ = 0;
+        weakest_ = std::numeric_limits<double>::max();
         for (const Hypothesis& old : beam_) {
             const PrefixTree::Node& prefix = prefixes_[old.prefix];
             if (prefix.needs > frames_left_) continue;
             if (prefix.label != cached_label) repeat = probability(cached_label = prefix.label);
-            Hypothesis next{old.prefix, old.earlier, old.mark, old.total() * blank,
-                            old.symbol * repeat};
+            Hypothesis& next = next_.emplace_back(old);
+            next.blank = old.total() * blank;
+            next.symbol = old.symbol * repeat;
             if (next.symbol > next.blank) {
                 next.mark.last = frame_;
                 next.mark.log_prob = std::max(next.mark.log_prob, frames_[frame_][prefix.label]);
@@ -106,23 +124,32 @@ private:
                 next.symbol += arriving;
             }
             best_ = std::max(best_, next.total());
-            next_.push_back(next);
+            weakest_ = std::min(weakest_, next.total());
         }
     }
 
     // Adds the prefixes that are new to the beam, likely labels first, so that the bar rises early.
     void extend_prefixes() {
         bar_ = std::numeric_limits<double>::min();
-        raise_bar(0);
+        // A full beam takes no prefix that is weaker than all of its own.
+        raise_bar(overflowed_ && next_.size() == width_ ? weakest_ : 0);
         double strongest = 0;
         for (const Hypothesis& old : beam_) {
             strongest = std::max(strongest, old.total() * prefixes_[old.prefix].ceiling);
         }
         candidates_.clear();
-        const auto cutoff = static_cast<float>(std::log(bar_ / strongest));
-        frames_.each_at_least(frame_, cutoff, [&](Label label) {
+        const auto cutoff = [&] { return static_cast<float>(std::log(bar_ / strongest)); };
+        frames_.each_at_least(frame_, cutoff(), [&](Label label) {
             if (label == kBlank || !search_.allowed[label]) return;
             candidates_.emplace_back(frames_[frame_][label], label);
+        });
+        if (candidates_.empty()) return;
+        // The likeliest label usually raises the bar above most others, which then need no sorting.
+        const Label likeliest = std::max_element(candidates_.begin(), candidates_.end())->second;
+        extend_all(likeliest, probability(likeliest));
+        if (candidates_.size() == 1) return;
+        keep_if(candidates_, [&, least = cutoff()](const auto& candidate) {
+            return (candidate.first >= least) & (candidate.second != likeliest);
         });
         std::make_heap(candidates_.begin(), candidates_.end());
         for (; !candidates_.empty(); candidates_.pop_back()) {
@@ -130,10 +157,15 @@ private:
             const Label label = candidates_.back().second;
             const double emission = probability(label);
             if (strongest * emission < bar_) break;
-            for (const Hypothesis& old : beam_)
-                extend(old, label, able_to_write(old, label) * emission);
-            if (next_.size() > width_) keep_best();
+            extend_all(label, emission);
         }
+    }
+
+    void extend_all(Label label, double emission) {
+        for (const Hypothesis& old : beam_) {
+            extend(old, label, able_to_write(old, label) * emission);
+        }
+        if (next_.size() > width_) keep_best();
     }
 
     void extend(const Hypothesis& old, Label label, double paths) {
@@ -141,10 +173,12 @@ private:
         const int32_t id = prefixes_.child(old.prefix, label, bar_ / paths);
         if (id == kNone || prefixes_[id].slot != kNone || prefixes_[id].needs > frames_left_)
             return;
-        Hypothesis next{id, kNone, {}, 0, paths * prefixes_[id].gain};
-        if (next.symbol < bar_) return;
+        paths *= prefixes_[id].gain;
+        if (paths < bar_) return;
+        Hypothesis& next = next_.emplace_back();
+        next.prefix = id;
+        next.symbol = paths;
         write_mark(next, old, label);
-        next_.push_back(next);
         best_ = std::max(best_, next.symbol);
         raise_bar(0);
     }
@@ -166,8 +200,7 @@ private:
     }
 
     void drop_below_bar() {
-        const auto is_below = [&](const Hypothesis& next) { return next.total() < bar_; };
-        next_.erase(std::remove_if(next_.begin(), next_.end(), is_below), next_.end());
+        keep_if(next_, [bar = bar_](const Hypothesis& next) { return next.total() >= bar; });
     }
 
     void select() {
@@ -218,6 +251,7 @@ private:
     std::vector<std::pair<float, Label>> candidates_;
     int32_t frame_ = 0, frames_left_ = 0;
     double best_ = 0;  // The highest total in `next_`.
+    double weakest_ = 0;  // The lowest, before any prefix is added.
     double bar_ = 0;   // What a total must reach to stay in `next_`.
     double log_scale_ = 0;
     bool overflowed_ = false;

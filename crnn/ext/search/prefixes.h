@@ -78,7 +78,7 @@ public:
     };
 
     explicit PrefixTree(Rules& rules) : rules_(rules) {
-        nodes_.reserve(1024);
+        nodes_.reserve(2048);
         nodes_.push_back({rules.start()});
     }
 
@@ -88,9 +88,14 @@ public:
     int32_t child(int32_t parent, Label label, double least_gain) {
         int32_t id = nodes_[parent].first_child;
         while (id != kNone && nodes_[id].label != label) id = nodes_[id].next_sibling;
-        Prefix next;
-        if (id != kNone || !rules_.write(nodes_[parent], label, next, least_gain)) return id;
-        nodes_.push_back({next, parent, nodes_[parent].first_child});
+        if (id != kNone) return id;
+        Node& node = nodes_.emplace_back();
+        if (!rules_.write(nodes_[parent], label, node, least_gain)) {
+            nodes_.pop_back();
+            return kNone;
+        }
+        node.parent = parent;
+        node.next_sibling = nodes_[parent].first_child;
         return nodes_[parent].first_child = static_cast<int32_t>(nodes_.size()) - 1;
     }
 
