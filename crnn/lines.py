@@ -66,8 +66,6 @@ def prepare(image: Image.Image, geometry: Geometry) -> Line:
     mode = "L" if geometry.channels == 1 else "RGB"
     converted = as_grey(image) if is_toned and mode == "L" else image.convert(mode)
     inner = width - 2 * geometry.margin
-    if converted.height > geometry.height:  # Pillow would start with the slower direction.
-        converted = converted.resize((converted.width, geometry.height), Image.Resampling.BILINEAR)
     scaled = converted.resize((inner, geometry.height), Image.Resampling.BILINEAR)
     pixels = np.atleast_3d(np.asarray(scaled)).transpose(2, 0, 1)
     line = np.zeros((geometry.channels, geometry.height, width), np.uint8)

@@ -22,9 +22,8 @@ BAND_SPAN = (0.08, 0.42)
 USUAL_HEIGHTS = np.array([12.0, 4.0])
 """The heights whose logs are given as 0."""
 
-SURE = 0.65
-"""A band needs this probability somewhere, and then reaches as far as it has `LIKELY`."""
-LIKELY = 0.25
+FAINT, LIKELY, SURE = 0.25, 0.65, 0.8
+"""A band must be `LIKELY` somewhere, and then reaches as far as its probability is `FAINT`."""
 
 
 class Trace(NamedTuple):
@@ -34,6 +33,7 @@ class Trace(NamedTuple):
     """[points, 2]."""
     above: float
     below: float
+    is_sure: bool = True
 
     @property
     def height(self) -> float:
@@ -62,7 +62,7 @@ class Trace(NamedTuple):
         return self._replace(baseline=np.stack([x, np.interp(x, *self.baseline.T)], axis=1))
 
     def scaled(self, factor: float) -> "Trace":
-        return Trace(self.baseline * factor, self.above * factor, self.below * factor)
+        return Trace(self.baseline * factor, self.above * factor, self.below * factor, self.is_sure)
 
 
 def draw_bands(traces: Sequence[Trace], shape: tuple[int, int], trust: float) -> tuple[Maps, Maps]:
@@ -103,7 +103,7 @@ def trace_lines(maps: Maps) -> list[Trace]:
     """Each connected piece of band is a line."""
     import cc3d
 
-    is_band = maps[BAND] > math.log(LIKELY / (1 - LIKELY))
+    is_band = maps[BAND] > math.log(FAINT / (1 - FAINT))
     labels = cc3d.connected_components(is_band, connectivity=4)
     cells = np.flatnonzero(is_band)
     cells = cells[labels.ravel()[cells].argsort(kind="stable")]
@@ -113,8 +113,8 @@ def trace_lines(maps: Maps) -> list[Trace]:
     starts_run = ~is_band.ravel()[cells - labels.shape[1]]
     table = np.vstack([values, starts_run, rows, columns])
     pieces = np.split(table, np.flatnonzero(np.diff(labels.ravel()[cells])) + 1, axis=1)
-    sure = [piece for piece in pieces if piece.size and piece[BAND].max() >= SURE]
-    lines = (_untangled(piece) if _is_stacked(piece) else [piece] for piece in sure)
+    likely = [piece for piece in pieces if piece.size and piece[BAND].max() >= LIKELY]
+    lines = (_untangled(piece) if _is_stacked(piece) else [piece] for piece in likely)
     return [_traced(line) for own in lines for line in own]
 
 
@@ -123,7 +123,7 @@ def _is_stacked(piece: NDArray[np.float64]) -> bool:
     return bool(piece[-3].sum() > piece[-1].max() - piece[-1].min() + 4)
 
 
-def _untangled(piece: NDArray[np.float64], level: float = LIKELY) -> list[NDArray[np.float64]]:
+def _untangled(piece: NDArray[np.float64], level: float = FAINT) -> list[NDArray[np.float64]]:
     """Bands of crowded lines can touch. They come apart where only surer cells are kept."""
     import cc3d
 
@@ -148,7 +148,7 @@ def _traced(piece: NDArray[np.float64]) -> Trace:
     ends = columns.min() * CELL[1], (columns.max() + 1) * CELL[1]
     y = (rows + 0.5) * CELL[0] + above * sum(BAND_SPAN) / 2
     baseline = fitted_baseline((columns + 0.5) * CELL[1], y, chance, ends, above + below)
-    return Trace(baseline, float(above), float(below))
+    return Trace(baseline, float(above), float(below), bool(chance.max() >= SURE))
 
 
 def fitted_baseline(

@@ -29,13 +29,25 @@ _INK_LEVELS = np.array([[0.08], [0.22], [0.36]])
 
 
 def mended(traces: list[Trace], page: Pixels) -> list[Trace]:
-    traces = [trace for trace in traces if np.ptp(_band(trace, page)[1]) >= LEAST_INK]
+    paper = float(np.median(page[:: len(page) // 50 + 1, :: page.shape[1] // 50 + 1]))
+    traces = [trace for trace in traces if _is_writing(trace, page, paper)]
     if not traces:
         return []
     slope = page_slope(traces)
     joined = _joined([_sloped(trace, slope) for trace in traces], slope)
     lines = _in_cells(_parted(joined, page, slope), page, slope)
     return list(map(_with_room, _with_entries(_without_strays(lines, slope), page, slope)))
+
+
+def _is_writing(trace: Trace, page: Pixels, paper: float) -> bool:
+    """Not show-through; and where the network has its doubts, on paper and not in a picture."""
+    (x, y), tones = _band(trace, page)
+    if np.ptp(tones) < LEAST_INK:
+        return False
+    around = np.array([[trace.above], [-trace.below]])
+    return trace.is_sure or bool(
+        np.median(abs(_tones(page, x, y - around) - paper)) < 2 * LEAST_INK
+    )
 
 
 def _sloped(trace: Trace, slope: float) -> Trace:
