@@ -52,7 +52,7 @@ def own_reader(model: str | Path, cores: int) -> Reader:
     def read(images: Sequence[Path]) -> tuple[float, list[str]]:
         run = predict(model, images, cores)
         texts = dict(row.split("\t")[:2] for row in run.output.split("\n")[:-1])
-        return run.seconds, [texts[str(image)] for image in images]
+        return run.seconds, [texts.get(str(image), "") for image in images]
 
     return read
 

@@ -106,8 +106,8 @@ def lines_of(image: Image.Image, finder: FindLines, direction: Direction) -> Lay
     layout = finder(image, direction)
     is_crop = image.height <= PAGE_ROWS or image.width >= 4 * image.height
     if is_crop and layout.turn in (0, 180):
-        layout = _without_slivers(layout)
-    if len(layout.regions) == 1 and layout.regions[0].is_row:
+        layout = _without_slivers(layout, image)
+    if len(layout.regions) == 1 and layout.regions[0].is_row and layout.lines[1:]:
         layout = replace(layout, regions=(Region("r1", (_as_one(layout.lines, direction),)),))
     if not is_crop and not layout.lines and _is_large_word(image):
         return None
@@ -131,7 +131,8 @@ def _is_large_word(image: Image.Image) -> bool:
         for size in ((rows * image.width // image.height + 2, rows) for rows in (40, 400))
     )
     coarse, fine = (steps[steps > 12].sum() / len(steps) for steps in (coarse, fine))
-    return bool(coarse > max(0.3 * fine, 4 * FAINT)) and _is_one_band(image)
+    could_be_a_word = image.height <= 3 * PAGE_ROWS or _is_one_band(image)
+    return could_be_a_word and bool(coarse > max(0.3 * fine, FAINT))
 
 
 def _as_one(row: list[TextLine], direction: Direction) -> TextLine:
@@ -153,14 +154,24 @@ def _inked_columns(image: Image.Image) -> NDArray[np.intp]:
     return np.flatnonzero(stands_out.any(axis=0) & ~stands_out.all(axis=0)) * step
 
 
-def _without_slivers(layout: Layout) -> Layout:
+def _without_slivers(layout: Layout, image: Image.Image) -> Layout:
     """Neighbours that the crop has cut through are not among its lines."""
+    pixels = np.asarray(as_grey(image), np.int16)
+
+    def strokes(line: TextLine, row: float) -> int:
+        left, _, right, _ = map(round, line.box)
+        return int(
+            np.abs(np.diff(pixels[min(max(round(row), 0), len(pixels) - 1), left:right])).sum()
+        )
 
     def is_whole(line: TextLine) -> bool:
-        above, below = line.heights or (0, 0)
-        row = sum(row for _, row in line.baseline) / len(line.baseline)
-        row = layout.size[1] - row if layout.turn else row
-        return 0.68 * above <= row <= layout.size[1] - 0.15 * below
+        above, _ = line.heights or (0, 0)
+        baseline = statistics.fmean(row for _, row in line.baseline)
+        middle = baseline + 0.25 * above * (1 if layout.turn else -1)
+        _, top, _, bottom = line.box
+        edges = [edge for edge in (top, bottom) if not 0 < edge < len(pixels)]
+        # A whole line meets the edge with a few ascenders at most.
+        return all(strokes(line, edge) < 0.4 * strokes(line, middle) for edge in edges)
 
     regions = [replace(r, lines=tuple(filter(is_whole, r.lines))) for r in layout.regions]
     return replace(layout, regions=tuple(region for region in regions if region.lines))
