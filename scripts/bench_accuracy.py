@@ -17,7 +17,6 @@ from bench_fine_tuning import listed
 from measuring import TRAIN, measure
 
 from crnn.data.dataset import read_dataset
-from crnn.data.examples import some_of
 
 
 class Row(NamedTuple):
@@ -26,33 +25,27 @@ class Row(NamedTuple):
     init: str = "none"
     seeds: int = 1
     lines: int | None = None
-    """Trains on only this many, chosen at random."""
-    first: bool = False
-    """Takes the first lines instead."""
+    """Trains on only the first so many."""
 
     def __str__(self) -> str:
         return f"{self.data}{self.lines or ''}:{self.minutes}:{self.init}"
 
 
 ROWS = [
-    Row("typewriter", 1, "auto"),
-    Row("fraktur", 1, "auto", lines=200),
-    Row("fraktur", 1, "auto"),
-    Row("fraktur", 4, "auto"),
-    Row("washington", 1, "auto", lines=50, first=True),
+    Row("washington", 1, "auto", lines=50),
     Row("washington", 4, "auto"),
     Row("washington", 4),
     Row("arabic", 1, "auto"),
     Row("arabic", 1),
-    Row("arabic", 4, "auto"),
     Row("arabic", 4),
     Row("typewriter", 2),
     Row("fraktur", 1, seeds=3),
     Row("fraktur", 4, seeds=3),
     Row("fraktur", 15),
 ]
-# kraken 7.1's small network on fraktur, on one core: (CPU-minutes, CER in per cent).
-KRAKEN = [(10.9, 3.48), (31.6, 1.87)]
+# kraken 7.1's small network on fraktur, on one core, in batches of one line, with a cosine schedule
+# and no augmentation: (CPU-minutes, CER in per cent).
+KRAKEN = [(11.6, 3.4), (22.1, 2.24)]
 
 
 def settings(row: Row, data: Path, folder: Path) -> list[str]:
@@ -60,8 +53,7 @@ def settings(row: Row, data: Path, folder: Path) -> list[str]:
     if row.data == "washington":
         experiment, train, val = "handwriting", data / "train.txt", data / "valid.txt"
     if row.lines:
-        whole = read_dataset(train.resolve())
-        samples = list(whole)[: row.lines] if row.first else some_of(whole, row.lines)
+        samples = read_dataset(train.resolve())[: row.lines]
         train = listed(samples, folder / f"{row.data}{row.lines}.tsv")
     return [f"+experiment={experiment}", f"dataset.train={train}", f"dataset.val={val}"]
 
@@ -112,7 +104,7 @@ def main() -> None:
         cer = 100 * statistics.median(run["cer"] for run in runs)
         each = ", ".join(f"{100 * run['cer']:.2f}" for run in runs) if row.seeds > 1 else ""
         cost = (f"{max(run[key] for run in runs):,.0f}" for key in ("epochs", "wall", "megabytes"))
-        name = f"`{row.data}`" + (f", {'first ' * row.first}{row.lines} lines" if row.lines else "")
+        name = f"`{row.data}`" + (f", first {row.lines} lines" if row.lines else "")
         cells = name, row.init, str(row.minutes), f"{cer:.2f}%", each, *cost
         print("|", " | ".join(cells), "|", flush=True)
         if row.data == "fraktur" and not row.lines:

@@ -35,7 +35,9 @@ def write_scans(folder):
     for name in ("scans", "letters", "pages", "edition"):
         (folder / name).mkdir()
         page.save(folder / name / "scan.png")
-    (folder / "pages/scan.xml").write_text(page_xml("scan.png", TEXTS, page.size))
+    page.point(lambda level: 0.9 * level).save(folder / "pages/grey.png")
+    for name in ("scan", "grey"):
+        (folder / f"pages/{name}.xml").write_text(page_xml(f"{name}.png", TEXTS, page.size))
     (folder / "edition/scan.txt").write_text(" ".join(TEXTS))
     page.save(folder / "report.pdf", resolution=200, quality=95)
     shutil.copy(folder / "scans/scan.png", folder)

@@ -17,7 +17,7 @@ from tests.training.runs import train, write_words
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-SHORT = ["trainer.max_steps=1", "batch_columns=512", "dataset.val_limit=4"]
+SHORT = ["trainer.max_steps=1", "dataset.val_limit=4"]
 
 
 def blocks(page, language):
@@ -38,7 +38,8 @@ def run(line):
         return
     if "out=runs/mine" in words and "resume=true" not in words:
         shutil.rmtree("runs/mine", ignore_errors=True)
-    assert train(*words[3:], *SHORT) == 0, line
+    batch = "batch_crops=1" if "+experiment=finder" in words else "batch_columns=512"
+    assert train(*words[3:], *SHORT, batch) == 0, line
     results.check_training(words[3:])
 
 
