@@ -14,7 +14,7 @@ from crnn.machine import keep_freed_memory
 
 # name: (module, summary). A module has `add_arguments(parser)`, `run(args)` and an `EXAMPLE`.
 COMMANDS = {
-    "predict": ("predict", "read images, folders and page XML"),
+    "predict": ("predict", "read lines, pages, PDFs and folders of them"),
     "evaluate": ("evaluate", "measure a model's errors on a labelled dataset"),
     "audit": ("audit", "find the labels that are probably wrong"),
     "align": ("align", "find where each symbol and word of known text stands"),

@@ -163,3 +163,12 @@ def test_a_few_lines_get_a_short_budget_that_noise_does_not_end(few):
     stored = stored_settings(out)
     assert (stored["epochs"], stored["stop_early"], summary(out)["epochs"]) == (50, False, 50)
     assert stored["optimizer"]["blend"] == pytest.approx(0.3 * 18 / 11)
+
+
+def test_by_default_another_script_trains_exactly_as_from_scratch(tmp_path):
+    data = write_words(tmp_path / "data", 8, symbols="αβγ")
+    for init in ("auto", "none"):
+        settings = [f"init={init}", "trainer.max_steps=2", f"out={tmp_path / init}"]
+        assert train(*QUICK, f"dataset.train={data}", *settings) == 0
+    np.testing.assert_equal(latest(tmp_path / "auto"), latest(tmp_path / "none"))
+    assert stored_settings(tmp_path / "auto")["init"] == "none"

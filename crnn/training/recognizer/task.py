@@ -83,6 +83,9 @@ class RecognizerTask(Task):
             plans, seen, lambda model: try_model(model, samples, rules, line_of, threads)
         )
         notes = list(real.notes)
+        if trial is OTHER_SCRIPT and settings.init == "auto":
+            notes.append("no bundled model knows this script, so the run starts from scratch")
+            (plan,) = possible_blueprints(settings, ())
         if plan is not plans[0] and plan.initial and plans[0].initial:
             notes.append(
                 f"{plan.initial.name} reads these lines better than {plans[0].initial.name}"
