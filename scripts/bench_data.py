@@ -59,7 +59,7 @@ def report(job, commands):
     """`commands` maps the two sizes to their commands."""
     walls = []
     for size, command in commands.items():
-        wall, cpu, peak, _ = measure(command)
+        wall, cpu, peak, *_ = measure(command)
         walls.append(wall)
         growth = f"{wall / walls[0]:.1f}x" if len(walls) > 1 else ""
         cells = job, f"{size:,}", f"{wall:.2f}", f"{cpu:.2f}", f"{peak:,.0f}", growth
