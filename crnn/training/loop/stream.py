@@ -3,11 +3,12 @@
 import itertools
 import multiprocessing
 import os
+import pickle
 import signal
+import socket
 import threading
 from collections.abc import Generator, Iterator
 from contextlib import suppress
-from multiprocessing.connection import Connection
 from typing import NamedTuple
 
 import torch
@@ -60,24 +61,26 @@ class Stream:
 
 
 def _from_workers(pools: Pools, first: int, count: int) -> Generator[Pool, None, None]:
-    """Each worker has a pipe of its own, which closes if it dies.
+    """Each worker has a socket pair of its own, which closes if it dies.
 
-    torch's `DataLoader` can wait for ever on a worker that was killed while it sent a pool.
+    torch's `DataLoader` can wait for ever on a worker that was killed while it sent a pool, and
+    multiprocessing's pipes are too slow for a GPU.
     """
     pipes, workers = [], []
     try:
         for number in range(first, first + count):
-            ours, theirs = multiprocessing.Pipe(duplex=False)
+            ours, theirs = socket.socketpair()
             arguments = pools, number, count, theirs
             worker = multiprocessing.Process(target=_serve, args=arguments, daemon=True)
             worker.start()
-            theirs.close()
-            pipes.append(ours)
+            with ours, theirs:
+                ours.settimeout(None)
+                pipes.append(ours.makefile("rb"))
             workers.append(worker)
         for pipe in itertools.cycle(pipes):
             try:
-                pool = pipe.recv()
-            except (EOFError, OSError):
+                pool = pickle.load(pipe)
+            except (EOFError, OSError, pickle.UnpicklingError):
                 raise CrnnError(
                     "a loader worker was killed or failed, perhaps for lack of memory; "
                     "resume=true continues from the last save, and workers=0 does without them"
@@ -89,20 +92,24 @@ def _from_workers(pools: Pools, first: int, count: int) -> Generator[Pool, None,
         for worker in workers:
             worker.kill()
             worker.join()
+        for pipe in pipes:
+            pipe.close()
 
 
-def _serve(pools: Pools, first: int, stride: int, pipe: Connection) -> None:
+def _serve(pools: Pools, first: int, stride: int, end: socket.socket) -> None:
     # A signal to the whole group must not take the batches away before the run is saved.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
     threading.Thread(target=_end_with_parent, daemon=True).start()
     torch.set_num_threads(1)
-    with suppress(BrokenPipeError):
+    end.settimeout(None)  # The host program may have set a default.
+    with suppress(ConnectionError), end.makefile("wb") as pipe:
         try:
             for number in itertools.count(first, stride):
-                pipe.send(pools[number])
+                pickle.dump(pools[number], pipe, pickle.HIGHEST_PROTOCOL)
+                pipe.flush()
         except CrnnError as error:
-            pipe.send(CrnnError(str(error)))
+            pickle.dump(CrnnError(str(error)), pipe)
 
 
 def _end_with_parent() -> None:
