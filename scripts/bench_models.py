@@ -1,6 +1,6 @@
 """Scores the bundled models on real lines, beside Tesseract and RapidOCR. Needs Linux.
 
-    python scripts/bench_models.py ../shared/data --rapidocr FOLDER
+    python scripts/bench_models.py ../shared/data --rapidocr VENV/bin/python
 
 Every program reads the same PNG files on one core. crnn's CER is that of `crnn evaluate`, and the
 peers' texts are scored by the same rules. Speeds leave out the start-up.
@@ -9,7 +9,6 @@ peers' texts are scored by the same rules. Speeds leave out the start-up.
 import argparse
 import json
 import shutil
-import sys
 import tempfile
 from pathlib import Path
 from typing import NamedTuple
@@ -62,7 +61,7 @@ def report(name: str, args: argparse.Namespace, scratch: Path) -> str:
     for column, mode in ((1, "7"), (2, "13")) if language and shutil.which("tesseract") else ():
         peers[column] = peer_reader(["tesseract"], ["-", "-l", language, "--psm", mode], scratch)
     if args.rapidocr:
-        peers[3] = peer_reader([sys.executable, "-c", RAPIDOCR, args.rapidocr], [], scratch)
+        peers[3] = peer_reader([args.rapidocr, "-I", "-c", RAPIDOCR], [], scratch)
     rules = TextRules(fold_case=ignore_case).apply
     for column, read in () if args.no_peers else peers.items():
         speed, texts = timed(read, images)
@@ -78,7 +77,7 @@ def main() -> None:
     add = parser.add_argument
     add("data", type=Path)
     add("--sets", nargs="+", choices=SETS, default=list(SETS))
-    add("--rapidocr", metavar="FOLDER", help="from `pip install --target FOLDER rapidocr`")
+    add("--rapidocr", metavar="PYTHON", help="of an environment with rapidocr and onnxruntime")
     add("--most", type=int, default=1000, help="lines of a set, evenly spread")
     only = parser.add_mutually_exclusive_group().add_argument
     only("--no-peers", action="store_true")

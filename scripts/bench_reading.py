@@ -10,7 +10,6 @@ import argparse
 import os
 import shutil
 import statistics
-import sys
 import tempfile
 import time
 from collections.abc import Callable, Sequence
@@ -32,11 +31,10 @@ os.environ["OMP_THREAD_LIMIT"] = "1"  # Tesseract's threads would spin on the on
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 RAPIDOCR = """
 import sys
-sys.path.insert(0, sys.argv[1])
 from rapidocr import RapidOCR
 threads = {f"EngineConfig.onnxruntime.{kind}_op_num_threads": 1 for kind in ("intra", "inter")}
 reader = RapidOCR(params=threads)
-for path in open(sys.argv[2]).read().splitlines():
+for path in open(sys.argv[1]).read().splitlines():
     print(*reader(path, use_det=False, use_cls=False).txts or (), end="\\f")
 """
 
@@ -124,9 +122,7 @@ def report(args: argparse.Namespace, scratch: Path) -> None:
         options = ["-", "-l", args.language, "--psm", "13"]
         peers["Tesseract"] = peer_reader(["tesseract"], options, scratch)
     if args.rapidocr:
-        peers["RapidOCR"] = peer_reader(
-            [sys.executable, "-c", RAPIDOCR, args.rapidocr], [], scratch
-        )
+        peers["RapidOCR"] = peer_reader([args.rapidocr, "-I", "-c", RAPIDOCR], [], scratch)
 
     val = read_dataset(args.data / "val")
     print(f"| {len(images):,} lines | Lines a second | crnn is faster by | CER | CER measured on |")
@@ -157,7 +153,7 @@ def main() -> None:
     add("data", type=Path)
     add("--model", default="starter")
     add("--language", default="eng", help="Tesseract's")
-    add("--rapidocr", metavar="FOLDER", help="from `pip install --target FOLDER rapidocr`")
+    add("--rapidocr", metavar="PYTHON", help="of an environment with rapidocr and onnxruntime")
     add("--page", type=Path, nargs=1, metavar="IMAGE", help="to time a cold start on")
     add("--peer-lines", type=int, default=150, help="the most lines that a peer reads")
     add("--memory", type=int, nargs="*", default=[], metavar="FILES", help="such as 10000 100000")
