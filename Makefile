@@ -1,4 +1,4 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
 NATIVE := $(shell find crnn/ext -name '*.cpp' -o -name '*.h' -o -name CMakeLists.txt)
 

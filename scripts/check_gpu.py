@@ -49,6 +49,7 @@ def install(folder):
     shutil.rmtree(site, ignore_errors=True)
     os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [str(site), os.getenv("PYTHONPATH")]))
     command = [*PIP, "install", "--no-index", "--no-deps", "--no-build-isolation", "--target", site]
+    command.append("--ignore-requires-python")  # GPU images lag behind, and 3.12 can run this code.
     subprocess.run([*command, *folder.glob("*.whl")], check=True)
     subprocess.run([*command, ROOT], check=True)
 
