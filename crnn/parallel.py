@@ -4,13 +4,9 @@ import itertools
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 
-def map_in_threads(
+def map_in_threads[Item, Result](
     work: Callable[[Item], Result], items: Iterable[Item], threads: int, chunk: int = 64
 ) -> Iterator[Result]:
     """Unlike `Executor.map`, it reads only a little ahead, and stops when its caller does.

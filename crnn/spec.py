@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Self, TypeVar, cast
+from typing import Annotated, Any, ClassVar, Self, cast
 
 import msgspec
 
@@ -20,7 +20,6 @@ Metadata = Mapping[str, str]
 Small = Annotated[int, msgspec.Meta(ge=0, le=16)]
 Step = Annotated[int, msgspec.Meta(ge=1, le=16)]
 Units = Annotated[int, msgspec.Meta(ge=1, le=4096)]
-Size = TypeVar("Size", bound=Any)  # An int, or an array or tensor of them.
 
 
 class Window(Record, frozen=True):
@@ -33,7 +32,8 @@ class Window(Record, frozen=True):
     def overhang(self, axis: int) -> int:
         return 2 * self.padding[axis] - self.kernel[axis] + self.stride[axis]
 
-    def output(self, size: Size, axis: int = 1) -> Size:
+    def output[Size: Any](self, size: Size, axis: int = 1) -> Size:
+        """For an int, or an array or tensor of them."""
         return cast(Size, (size + self.overhang(axis)) // self.stride[axis])
 
 
@@ -76,7 +76,7 @@ class NetworkSpec(Record, frozen=True):
         """Columns from one frame to the next."""
         return math.prod(window.stride[1] for window in self.windows)
 
-    def frames(self, width: Size) -> Size:
+    def frames[Size: Any](self, width: Size) -> Size:
         for window in self.windows:
             width = window.output(width)
         return width
@@ -155,7 +155,7 @@ class ModelSpec(StoredSpec, frozen=True, kw_only=True):
     def __post_init__(self) -> None:
         self.network.check(self.geometry)
 
-    def frames(self, width: Size) -> Size:
+    def frames[Size: Any](self, width: Size) -> Size:
         return self.network.frames(width)
 
 

@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from typing import TYPE_CHECKING, NoReturn, TextIO, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, NoReturn, TextIO
 
 from crnn.cli.dataset_options import tell_skipped
 from crnn.data.sample import Sample, Skipped
@@ -13,8 +13,6 @@ if TYPE_CHECKING:
     from tqdm import tqdm
 
     from crnn.evaluation.scoring import Reader
-
-Result = TypeVar("Result")
 
 
 class _NoBar:
@@ -29,7 +27,7 @@ class _NoBar:
         print(message, file=file)
 
 
-Bar: TypeAlias = "tqdm[NoReturn] | _NoBar"
+type Bar = tqdm[NoReturn] | _NoBar
 
 
 def progress(total: int, unit: str, shown: bool = True) -> AbstractContextManager[Bar]:
@@ -41,7 +39,7 @@ def progress(total: int, unit: str, shown: bool = True) -> AbstractContextManage
     return tqdm(total=total, unit=unit, delay=0.5, leave=False)
 
 
-def read_samples(
+def read_samples[Result](
     samples: Sequence[Sample], read: "Reader[Result]", left_out: list[Skipped] | None = None
 ) -> Iterator[tuple[Sample, Result]]:
     """Each usable sample, with its result. The others are reported, and added to `left_out`."""

@@ -5,7 +5,7 @@ import unicodedata
 from collections import deque
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from functools import cache
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from crnn.alphabet import Alphabet
 from crnn.decoding.regex import Regex
@@ -15,8 +15,6 @@ from crnn.ext import _search
 from crnn.text import Direction
 
 MAX_TRANSITIONS = 1_000_000
-
-State = TypeVar("State", bound=Hashable)
 
 
 class _Group(NamedTuple):
@@ -115,7 +113,7 @@ class _RightToLeft:
         return found
 
 
-def _explore(
+def _explore[State: Hashable](
     start: State,
     groups: list[_Group],
     onward: Callable[[State, _Group], Iterable[State]],

@@ -172,11 +172,11 @@ class Int8Graph(Graph):
         matrices, bias = self.layers(inputs)
         finest = [self._scales.get(x, 2 * self._next_scale()) for x in inputs.values()]
         sizes = [np.abs(m).max(axis=0).mean() * at for m, at in zip(matrices, finest, strict=True)]
-        parts, rows = [], []
+        parts, rows, largest = [], [], np.max(sizes)
         for x, matrix, scale, size in zip(inputs.values(), matrices, finest, sizes, strict=True):
             if x not in self._scales:
                 # The weights share a scale, so small ones get few bits. The input lends them some.
-                scale *= np.float32(np.clip(np.sqrt(max(sizes) / max(size, LEAST_RANGE)), 1, 4))
+                scale *= np.float32(np.sqrt(largest / np.maximum(size, LEAST_RANGE)).clip(1, 4))
                 x = self.add("QuantizeLinear", x, scale, _MIDDLE)
             parts.append(x)
             rows.append(matrix * scale)

@@ -5,7 +5,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,8 +20,7 @@ from crnn.results import Transcript
 RESAMPLES = 2000
 
 Interval = tuple[float, float]
-Result = TypeVar("Result")
-Reader = Callable[[Iterable[ImageSource]], Iterator[Result | ImageError]]
+type Reader[Result] = Callable[[Iterable[ImageSource]], Iterator[Result | ImageError]]
 
 
 class Scored(NamedTuple):
@@ -56,7 +55,7 @@ def score(sample: Sample, transcript: Transcript, normalize: Callable[[str], str
     return Scored(sample, label, prediction, transcript.confidence, counts)
 
 
-def with_results(
+def with_results[Result](
     samples: Iterable[Sample], read: Reader[Result]
 ) -> Iterator[tuple[Sample, Result] | Skipped]:
     """Each sample with what `read` makes of its image, or the reason why it is of no use."""

@@ -1,11 +1,10 @@
 from collections.abc import Sequence
-from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 # The text in the order of the frames, its CTC log-probability, its language score and its marks.
-Hypothesis: TypeAlias = tuple[str, float, float, bytes]
+type Hypothesis = tuple[str, float, float, bytes]
 
 def best_path(line: NDArray[np.float32], symbols: str, allowed: bytes, /) -> Hypothesis: ...
 def align(line: NDArray[np.float32], symbols: str, labels: Sequence[int], /) -> Hypothesis: ...

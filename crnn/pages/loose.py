@@ -126,20 +126,20 @@ def lines_of(image: Image.Image, finder: FindLines, direction: Direction) -> Lay
 def _is_large_word(image: Image.Image) -> bool:
     """Too large for the finder. Unlike a photograph or a page, it loses little when shrunk."""
     grey = as_grey(image)
-    coarse, fine = (
+    edges = (
         np.abs(np.diff(np.asarray(grey.resize(size, Image.Resampling.BOX), np.int16)))
         for size in ((rows * image.width // image.height + 2, rows) for rows in (40, 400))
     )
-    coarse, fine = (steps[steps > 12].sum() / len(steps) for steps in (coarse, fine))
+    coarse, fine = (float(steps[steps > 12].sum()) / len(steps) for steps in edges)
     could_be_a_word = image.height <= 3 * PAGE_ROWS or _is_one_band(image)
-    return could_be_a_word and bool(coarse > max(0.3 * fine, FAINT))
+    return could_be_a_word and coarse > max(0.3 * fine, FAINT)
 
 
 def _as_one(row: list[TextLine], direction: Direction) -> TextLine:
     """An image of one line gives one line, however wide the gaps in it."""
     pieces = row[::-1] if direction == "rtl" else row
     baseline = tuple(point for line in pieces for point in line.baseline)
-    above, below = np.max([line.heights for line in row], axis=0).tolist()  # type: ignore[arg-type]
+    above, below = np.max([line.heights for line in row], axis=0).tolist()
     return TextLine("l1", outline_around(baseline, above, below), baseline, (above, below))
 
 

@@ -134,7 +134,7 @@ def _distance(one: Block, other: Block) -> float:
 def _is_note(lines: Block, text: Block) -> bool:
     """A note in the margin keeps rows of its own."""
     rows = np.array([line.row for line in text])
-    level = sum(np.abs(rows - line.row).min() < 0.25 * line.height for line in lines)
+    level = sum(bool(np.abs(rows - line.row).min() < 0.25 * line.height) for line in lines)
     return len(lines) > 1 and level < 0.6 * len(lines)
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, ClassVar, NamedTuple, TypeVar
+from typing import Annotated, ClassVar, NamedTuple
 
 import msgspec
 
@@ -10,7 +10,6 @@ from crnn.pages.maps import CHANNELS
 from crnn.spec import Metadata, StoredSpec
 from crnn.weights import Weights, check_shapes, conv_shapes
 
-Value = TypeVar("Value")
 Width = Annotated[int, msgspec.Meta(ge=1, le=512)]
 Dilation = Annotated[int, msgspec.Meta(ge=1, le=8)]
 
@@ -56,7 +55,7 @@ class FinderSpec(StoredSpec, frozen=True, kw_only=True):
             Layer(quarter, quarter),
         ]
 
-    def features(
+    def features[Value](
         self,
         x: Value,
         layer: Callable[[int, Value], Value],

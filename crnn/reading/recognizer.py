@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, TypeVar, get_args
+from typing import Any, get_args
 
 from crnn.data.sample import ImageSource
 from crnn.decoding.decoder import Decoder
@@ -30,10 +30,6 @@ from crnn.reading.scheduling import in_order
 from crnn.reading.sources import PageSource, given_source, is_one_image
 from crnn.results import Emissions, Positions, Span, Transcript
 from crnn.spec import ModelSpec
-
-Item = TypeVar("Item")
-Decoded = TypeVar("Decoded")
-Result = TypeVar("Result")
 
 BATCHES_PER_TASK = 32
 """Lines are sorted by width within a task, so more batches mean less padding but later output."""
@@ -97,7 +93,7 @@ class Recognizer:
             raise CrnnError(f"the layout is auto, line or page, not {options.layout!r}")
         return PageReader(self.spec, self.finder, options)
 
-    def _samples(
+    def _samples[Result](
         self,
         sources: Iterable[ImageSource],
         layout: LayoutMode,
@@ -110,7 +106,7 @@ class Recognizer:
 
         return self._stream(sources, cut, decode, finish)
 
-    def _stream(
+    def _stream[Item, Decoded, Result](
         self,
         items: Iterable[Item],
         cut: Callable[[Item], CutPage],

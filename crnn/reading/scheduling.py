@@ -5,22 +5,18 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import Generic, TypeVar
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 AIM = 0.8
 """The load that a task is sized for, so that few have to stop early."""
 
 
 @dataclass(slots=True)
-class _Task(Generic[Item, Result]):
+class _Task[Item, Result]:
     items: list[Item]
     future: Future[tuple[list[Result], float]] | None = None
 
 
-def in_order(
+def in_order[Item, Result](
     work: Callable[[list[Item]], tuple[list[Result], float]],
     items: Iterable[Item],
     threads: int,

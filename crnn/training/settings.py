@@ -5,7 +5,7 @@ A value of `auto` is resolved once, before the first step. From then on settings
 
 import os
 from collections.abc import Iterable, Mapping
-from typing import Annotated, Any, ClassVar, Literal, Self, TypeVar
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 import msgspec
 from msgspec.structs import replace
@@ -21,7 +21,6 @@ Auto = Literal["auto"]
 Paths = str | list[str] | None
 Flat = dict[str, Any]
 """Settings by their dotted keys."""
-Schema = TypeVar("Schema")
 
 RATES_AND_DECAYS = {"muon": (0.02, 8.0), "adamw": (0.002, 0.5), "adadelta": (1.0, 0.0)}
 BUDGET_KEYS = ("minutes", "epochs", "stop_early", "trainer.max_steps", "trainer.max_epochs")
@@ -140,11 +139,11 @@ class RunSettings(Record, frozen=True, kw_only=True):
         return convert(nested(anchored), cls)
 
 
-def chosen(value: Schema | Auto, automatic: Schema) -> Schema:
+def chosen[Schema](value: Schema | Auto, automatic: Schema) -> Schema:
     return automatic if value == "auto" else value
 
 
-def convert(values: object, schema: type[Schema], key: str = "") -> Schema:
+def convert[Schema](values: object, schema: type[Schema], key: str = "") -> Schema:
     """`key` is where the values stand among the settings."""
     try:
         return msgspec.convert(values, schema)

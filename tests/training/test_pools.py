@@ -103,13 +103,9 @@ def test_a_stream_continues_from_any_position():
         np.testing.assert_equal([t.batch for t in rest], [t.batch for t in whole[index + 1 :][:3]])
 
 
-def test_spawned_workers_give_the_same_batches():
-    method = multiprocessing.get_start_method()
-    multiprocessing.set_start_method("spawn", force=True)
-    try:
-        spawned = turns(Position(), 12, workers=1)
-    finally:
-        multiprocessing.set_start_method(method, force=True)
+def test_spawned_workers_give_the_same_batches(monkeypatch):
+    monkeypatch.setattr("crnn.training.loop.stream.START_METHOD", "spawn")
+    spawned = turns(Position(), 12, workers=1)
     np.testing.assert_equal([t.batch for t in spawned], [t.batch for t in turns(Position(), 12)])
     assert not multiprocessing.active_children()
 

@@ -244,7 +244,7 @@ def _photograph(rng: Random, rows: int, columns: int) -> Pixels:
     if rng.random() < 0.4:  # Engraved, or screened.
         down, across = np.ogrid[:rows, :columns]
         hatch = np.sin(down * rng.uniform(0, 1.5) + across * rng.uniform(-1.5, 1.5) + 2 * tone)
-        tone = 4 * (hatch + tone / 2)
+        tone[:] = 4 * (hatch + tone / 2)
     pixels: Pixels = (128 + 60 * tone).clip(0, 255).astype(np.uint8)
     return pixels
 

@@ -5,19 +5,17 @@ import functools
 import gc
 import itertools
 from collections.abc import Callable, Hashable, Sequence
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
-
-Outputs = TypeVar("Outputs")
 
 STREAMS = 4
 MOST_MEMORY = 0.1
 """The share of a card that the graphs' own inputs and results may fill."""
 
 
-class Graph(Generic[Outputs]):
+class Graph[Outputs]:
     """Records `work`, which must have run once on such tensors. A call overwrites `outputs`."""
 
     def __init__(

@@ -1,12 +1,10 @@
 """Talk between the processes of one run, on the host, so that no GPU is waited for."""
 
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 import torch.distributed as dist
-
-Value = TypeVar("Value")
 
 
 class Ranks:
@@ -27,13 +25,13 @@ class Ranks:
         dist.all_gather(rows, own, group=self._group)
         return [tuple(column) for column in torch.stack(rows, dim=1).tolist()]
 
-    def gather(self, value: Value) -> list[Value]:
+    def gather[Value](self, value: Value) -> list[Value]:
         values = [value] * self.count
         if self.count > 1:
             dist.all_gather_object(values, value, group=self._group)
         return values
 
-    def from_first(self, value: Value) -> Value:
+    def from_first[Value](self, value: Value) -> Value:
         values = [value]
         if self.count > 1:
             dist.broadcast_object_list(values, src=0, group=self._group)

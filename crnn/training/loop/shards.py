@@ -6,15 +6,12 @@ The network's operations are too small to share: two threads inside them are har
 import copy
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 
 from crnn.training.task import Batch, Cost
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 
 class Shards:
@@ -28,7 +25,9 @@ class Shards:
         ]
         self._pool = ThreadPoolExecutor(max(count - 1, 1))
 
-    def map(self, work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+    def map[Item, Result](
+        self, work: Callable[[Item], Result], items: Iterable[Item]
+    ) -> list[Result]:
         """The items are dealt out in turn, and this thread takes the first hand."""
         items, count = list(items), len(self._networks)
         hands = [map(work, items[first::count]) for first in range(min(count, len(items)))]

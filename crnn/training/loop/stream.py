@@ -6,6 +6,7 @@ import os
 import pickle
 import signal
 import socket
+import sys
 import threading
 from collections.abc import Generator, Iterator
 from contextlib import suppress
@@ -20,6 +21,8 @@ from crnn.training.loop.progress import Position
 from crnn.training.task import Batch, Pool, Pools
 
 SKIPPED_BEFORE_JUDGING = 512
+START_METHOD = "fork" if sys.platform == "linux" else "spawn"
+"""Python's default would copy the data to each worker, and run the user's script again in it."""
 
 
 class Step(NamedTuple):
@@ -67,11 +70,14 @@ def _from_workers(pools: Pools, first: int, count: int) -> Generator[Pool, None,
     multiprocessing's pipes are too slow for a GPU.
     """
     pipes, workers = [], []
+    context = multiprocessing.get_context(START_METHOD)
     try:
         for number in range(first, first + count):
             ours, theirs = socket.socketpair()
             arguments = pools, number, count, theirs
-            worker = multiprocessing.Process(target=_serve, args=arguments, daemon=True)
+            worker = context.Process(  # type: ignore[attr-defined]
+                target=_serve, args=arguments, daemon=True
+            )
             worker.start()
             with ours, theirs:
                 ours.settimeout(None)
