@@ -26,7 +26,7 @@ except ModuleNotFoundError as missing:
     sys.exit(WRONG_USAGE)
 
 
-@hydra.main(version_base="1.3", config_path=str(CONFIG_FOLDER), config_name="train")
+@hydra.main(config_path=str(CONFIG_FOLDER), config_name="train")
 def train(composed: DictConfig) -> float:
     """Returns the validation error, for Hydra's sweepers to minimise."""
     job = HydraConfig.get()
@@ -57,7 +57,7 @@ def train(composed: DictConfig) -> float:
 
 
 def main() -> None:
-    OmegaConf.register_new_resolver(
+    OmegaConf.register_resolver(
         "crnn_sweep_folder", lambda out: out or str(new_folder()), use_cache=True, replace=True
     )
     keep_freed_memory()

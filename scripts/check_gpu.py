@@ -26,10 +26,9 @@ PYTHON = sys.executable
 PIP = [PYTHON, "-m", "pip", "--disable-pip-version-check", "--quiet"]
 PYTEST = [PYTHON, "-m", "pytest", "-q", "-p", "no:cacheprovider"]
 
-# What a typical machine-learning image lacks. The first has no published wheel.
-PURE_PACKAGES = ["antlr4-python3-runtime==4.9.*", "hydra-core<1.4", "omegaconf<2.4"]
-BUILD_TOOLS = ["nanobind", "scikit-build-core", "pathspec"]
-COMPILED_PACKAGES = ["connected-components-3d", "lmdb", "msgspec", "python-bidi", "rapidfuzz"]
+# What a typical machine-learning image lacks.
+PACKAGES = """connected-components-3d hydra-core>=1.4.0rc3 lmdb msgspec omegaconf>=2.4.1rc1
+    python-bidi rapidfuzz nanobind pathspec scikit-build-core"""
 
 SANITIZED_TESTS = "gpu and (around or each_type or several or nan or strided or alone)"
 STEP_SECONDS = 300
@@ -37,10 +36,8 @@ HIGHEST_CER = 0.2
 
 
 def download(folder, python_version):
-    wheel = [*PIP, "wheel", "--no-deps", "--wheel-dir", folder]
-    subprocess.run([*wheel, *PURE_PACKAGES, *BUILD_TOOLS], check=True)
     fetch = [*PIP, "download", "--no-deps", "--dest", folder, "--python-version", python_version]
-    subprocess.run([*fetch, "--only-binary", ":all:", *COMPILED_PACKAGES], check=True)
+    subprocess.run([*fetch, "--only-binary", ":all:", *PACKAGES.split()], check=True)
 
 
 def install(folder):

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 import msgspec
-from hydra import compose, initialize_config_dir, version
+from hydra import compose, initialize_config_dir
 from hydra.core.global_hydra import GlobalHydra
 from hydra.errors import HydraException
 from omegaconf import OmegaConf
@@ -104,17 +104,16 @@ def _listed(value: Any) -> list[Any]:
 
 def _composed(overrides: list[str]) -> Flat:
     """The caller may be a Hydra program itself, and gets its own Hydra back."""
-    theirs, their_version = GlobalHydra.instance().hydra, version.getbase()
+    theirs = GlobalHydra.instance().hydra
     GlobalHydra.instance().clear()
     try:
-        with initialize_config_dir(str(CONFIG_FOLDER), version_base="1.3"):
+        with initialize_config_dir(str(CONFIG_FOLDER)):
             composed = compose("train", overrides, return_hydra_config=True)
     except HydraException as error:
         cause = str(error).partition("Config search path")[0]
         raise CrnnError(" ".join(cause.split())) from error
     finally:
         GlobalHydra.instance().hydra = theirs
-        version.VersionBase.instance().version_base = their_version
     choices = dict(composed.hydra.runtime.choices)
     own = [str(key) for key in composed if key != "hydra"]
     return values_of(OmegaConf.masked_copy(composed, own), choices)

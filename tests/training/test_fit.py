@@ -80,7 +80,7 @@ def test_the_host_program_finds_everything_as_it_left_it(words, tmp_path):
     with ThreadPoolExecutor(1) as pool:  # Also off the main thread, which alone has signals.
         pool.submit(fit, "first").result()
     (tmp_path / "host.yaml").write_text("mine: 1")
-    with initialize_config_dir(str(tmp_path), version_base="1.3"), torch.no_grad():
+    with initialize_config_dir(str(tmp_path)), torch.no_grad():
         before = process_state()
         fit("second", threads=8, workers=1, trainer={"benchmark": True})
         assert process_state() == before

@@ -10,7 +10,7 @@ from crnn.training.run import task_named
 
 
 def composed(*arguments):
-    with initialize_config_dir(str(CONFIG_FOLDER), version_base="1.3"):
+    with initialize_config_dir(str(CONFIG_FOLDER)):
         return values_of(compose("train", for_hydra(list(arguments))), {})
 
 
