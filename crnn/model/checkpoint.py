@@ -1,19 +1,24 @@
 """Between named arrays and torch's modules and files. Reading one never runs code from it."""
 
+import pickle
 from pathlib import Path
 from typing import Any
 
 import torch
 
 from crnn.errors import CrnnError
+from crnn.model.old_torch_file import read_old_torch_file
 from crnn.spec import Metadata
 from crnn.weights import Weights
 
 
 def read_torch_file(path: Path) -> dict[str, Any]:
     with path.open("rb") as file:
+        is_old = file.peek().startswith(pickle.PROTO)
         try:
-            content = torch.load(file, map_location="cpu", weights_only=True)
+            content = (
+                read_old_torch_file(file) if is_old else torch.load(file, "cpu", weights_only=True)
+            )
         except Exception as error:  # torch raises a different type for each kind of damage.
             raise CrnnError(
                 f"{path} is damaged, or holds more than tensors and plain values"
