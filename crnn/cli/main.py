@@ -66,7 +66,8 @@ def program() -> int:
     sys.setswitchinterval(0.0005)
     keep_freed_memory()
     status = main()
-    gc.freeze()  # Spares the exit a last collection.
+    if "torch" not in sys.modules:  # Its compiler would list all that is left as leaks.
+        gc.freeze()  # Spares the exit a last collection.
     return status
 
 
