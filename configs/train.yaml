@@ -17,7 +17,6 @@ save_every: 60       # Seconds between saves of last.ckpt.
 
 threads: auto
 workers: auto
-cuda_graphs: true    # On one GPU, replay recorded steps. Hooks on the network need false.
 
 hydra:
   output_subdir: null

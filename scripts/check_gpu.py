@@ -111,7 +111,6 @@ def check(out):
             "doctor": [PYTHON, "-m", "crnn", "doctor"],
             "lines": run_check("lines"),
             "tests": [*PYTEST, "tests/model/ctc", "-k", "gpu"],
-            "graphs": [*PYTEST, "tests/training/test_graphs.py"],
             **{tool: sanitizer(tool) for tool in ("memcheck", "racecheck", "synccheck")},
         },
         {"bench-loss": [PYTHON, "scripts/bench_loss.py", "--device", "cuda", "--seconds", "0.2"]},

@@ -8,6 +8,7 @@ A check prints its figures, and fails with an exception.
 import argparse
 import resource
 import signal
+import statistics
 import subprocess
 import sys
 import time
@@ -103,22 +104,13 @@ def speed(args):
         def on_train_batch_end(self, trainer, module, outputs, step, index):
             self.marks.append((time.monotonic(), step.batch.samples))
 
-    def measure(model, steps, **settings):
-        clock, name = Clock(), "-".join(map(str, [model, *settings.values()]))
-        trainer = {"val_check_interval": 10**6, "enable_progress_bar": False}
-        fit(args, name, steps, [clock], trainer=trainer, model=model, **settings)
+    print("| Model | Lines a second | Lines a batch |\n|---|--:|--:|")
+    for model in ("small", "base"):
+        clock = Clock()
+        fit(args, model, 400, [clock], trainer={"val_check_interval": 10**6}, model=model)
         times, counts = zip(*clock.marks[len(clock.marks) // 2 :], strict=True)
-        return f"{sum(counts[1:]) / (times[-1] - times[0]):,.0f}"
-
-    rows = []
-    for model, steps in (("small", 60), ("base", 12)):
-        rates = [measure(model, steps, device="cpu", threads=2)]
-        for columns in (4096, 32768):
-            rates.append(measure(model, 160, batch_columns=columns, cuda_graphs=False))
-            rates.append(measure(model, 500, batch_columns=columns))
-        rows.append(f"| {model} | {' | '.join(rates)} |")
-    print("| Lines a second | Two cores | 4,096 columns | with graphs | 32,768 | with graphs |")
-    print("|---|--:|--:|--:|--:|--:|", *rows, sep="\n")
+        rate = sum(counts[1:]) / (times[-1] - times[0])
+        print(f"| {model} | {rate:,.0f} | {statistics.median(counts):.0f} |")
 
 
 CHECKS = {f.__name__: f for f in (lines, reading, accuracy, resuming, float16, memory, speed)}

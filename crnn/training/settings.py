@@ -102,7 +102,6 @@ class RunSettings(Record, frozen=True, kw_only=True):
     save_every: Amount
     threads: Positive | Auto
     workers: Count | Auto
-    cuda_graphs: bool = True
     trainer: dict[str, Any]
 
     def check(self) -> None:

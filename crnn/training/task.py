@@ -101,13 +101,6 @@ class Machine(NamedTuple):
     shards: int
     """Each batch is split into this many parts, one for each core."""
     workers: int
-    uses_graphs: bool = False
-    """Steps are replayed from CUDA graphs."""
-
-    @property
-    def torch_threads(self) -> int:
-        """A GPU leaves the host only small operations, and the loader workers need the cores."""
-        return self.threads // self.shards if self.device.type == "cpu" else 1
 
 
 class Batch(Protocol):

@@ -16,10 +16,9 @@ from crnn.model import network as networks
 from crnn.model.ctc import devices as kernels
 from crnn.model.devices import to_device
 from crnn.training.data.augment import augment
-from crnn.training.data.batches import BatchSize, LineBatch
 from crnn.training.loop import cluster
 from crnn.training.loop.trainer import place
-from crnn.training.recognizer.learner import LineCost, with_working_loss
+from crnn.training.recognizer.learner import with_working_loss
 from crnn.training.recognizer.recipe import choose_batch
 from crnn.training.recognizer.settings import AugmentSettings
 from crnn.training.task import Machine
@@ -94,18 +93,6 @@ def test_a_gpu_takes_as_many_steps_as_a_cpu_for_the_same_epochs(epochs, lines):
 @pytest.mark.parametrize("budget", ["minutes=5", "epochs=3"])
 def test_a_gpu_gets_large_batches_where_steps_abound(budget):
     assert choose_batch(parsed(budget), machine("cuda"), 9_000_000, 100).batch_columns == 32768
-
-
-def test_the_lines_that_fill_a_gpus_batch_add_nothing_to_its_cost():
-    network, shapes = networks.Network(random_model()[0]).eval(), []
-    network.register_forward_hook(lambda _, inputs, output: shapes.append(len(inputs[0])))
-    images = np.random.default_rng(0).integers(0, 255, (3, 1, 32, 128), np.uint8)
-    labels, lengths = np.array([1, 2, 3, 1], np.int32), np.array([1, 2, 1], np.int32)
-    batch = LineBatch(images, np.array([128, 90, 70]), labels, lengths)
-    sizes = (BatchSize(1024, has_few_shapes=few) for few in (False, True))
-    costs = [LineCost(parsed("augment=none"), machine("cpu"), network, size) for size in sizes]
-    torch.testing.assert_close(*(cost(network, batch, None) for cost in costs))
-    assert shapes == [3, 8]
 
 
 def test_the_lstm_stays_in_float32_on_a_gpu(monkeypatch):

@@ -56,23 +56,6 @@ def test_an_epoch_gives_each_sample_to_one_rank_once(count, ranks, epoch, column
     assert max(map(len, shares)) - min(map(len, shares)) <= pools.per_epoch
 
 
-@given(st.integers(1, 1200), st.sampled_from([100, 2000, 32768]))
-def test_a_gpu_gets_each_line_once_and_one_shape_for_each_width(count, columns):
-    size = BatchSize(columns, has_few_shapes=True)
-    pools = LinePools(numbered(count), None, 0, size, seed=0)
-    batches = [batch for number in range(pools.per_epoch) for batch in pools[number].batches]
-    assert sorted(n for batch in batches for n in numbers_in(batch)) == list(range(count))
-    short = [batch for batch in batches if batch.samples != size.lines(batch.images.shape[-1])]
-    assert len(short) <= pools.per_epoch
-    assert all(batch.samples < size.lines(batch.images.shape[-1]) for batch in short)
-
-
-def test_a_gpu_meets_few_widths_and_little_padding():
-    padded = {width: BatchSize(1, has_few_shapes=True).padded(width) for width in range(16, 4097)}
-    assert len(set(padded.values())) <= 24
-    assert all(width <= to <= max(1.25 * width, width + WIDTH_STEP) for width, to in padded.items())
-
-
 def test_rendered_lines_are_never_repeated_while_real_ones_are():
     pools = LinePools(numbered(10), numbered(100, first=1000), 30, BatchSize(2000), seed=0)
     seen = Counter(n for epoch in range(3) for b in pools[epoch].batches for n in numbers_in(b))

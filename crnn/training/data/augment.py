@@ -3,7 +3,6 @@
 torchvision's transforms draw one setting for a whole batch. Here each line draws its own.
 """
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -13,7 +12,6 @@ from torch import Generator, Tensor
 from torch.nn import functional as F
 
 from crnn.lines import Pixels, stack
-from crnn.model.devices import to_device
 from crnn.model.presets import read_preset
 from crnn.training.recognizer.settings import AugmentSettings
 
@@ -29,20 +27,11 @@ def augment(
     random: Generator | None = None,
 ) -> tuple[Tensor, NDArray[np.int64]]:
     """Float images of 0 to 255 and the widths that now hold the text, never less than before."""
-    mesh, widths = draw_mesh(images.shape, widths, config, random)
-    return distort(images, to_device(mesh, images.device), config, random), widths
-
-
-def distort(
-    images: Tensor, mesh: Tensor, config: AugmentSettings, random: Generator | None
-) -> Tensor:
-    """The device's part of `augment`."""
     x = images.float()
     if config == AugmentSettings():
-        return x
-    grid = _spread(mesh, *x.shape[-2:]).permute(0, 2, 3, 1)
-    x = F.grid_sample(x.div_(255), grid, align_corners=False)
-    return _wear(x, config, random).mul_(255)
+        return x, widths
+    x, widths = _warp(x.div_(255), widths, config, random)
+    return _wear(x, config, random).mul_(255), widths
 
 
 def augment_lines(lines: list[Pixels], preset: str, seed: int) -> list[Pixels]:
@@ -57,16 +46,11 @@ def augment_lines(lines: list[Pixels], preset: str, seed: int) -> list[Pixels]:
     return results
 
 
-def draw_mesh(
-    shape: Sequence[int],
-    widths: NDArray[np.int64],
-    config: AugmentSettings,
-    random: Generator | None,
-) -> tuple[NDArray[np.float32], NDArray[np.int64]]:
-    """The host's part: a coarse mesh that steers every geometric change, and the new widths."""
-    if config == AugmentSettings():
-        return np.zeros(1, np.float32), widths
-    lines, _, height, columns = shape
+def _warp(
+    x: Tensor, widths: NDArray[np.int64], config: AugmentSettings, random: Generator | None
+) -> tuple[Tensor, NDArray[np.int64]]:
+    """Every geometric change in one resampling, steered by a coarse mesh made on the host."""
+    lines, _, height, columns = x.shape
     knots = 2 * columns // height + 2
     stretch, margin, slant, zoom, shift, slope, shrink, place = (
         torch.rand(8, lines, 1, 1, generator=random) * 2 - 1
@@ -87,8 +71,10 @@ def draw_mesh(
     source_y = (source_y + (1 - scale) * place / 2) / scale
     source_y = source_y + along * config.slope * slope + 0.75 * wobble[1]
     mesh = torch.stack([source_x * (2 / columns) - 1, source_y * 2], dim=1)
+
+    grid = _spread(mesh.to(x.device, non_blocking=x.is_cuda), height, columns).permute(0, 2, 3, 1)
     ends = (left + after).ceil().flatten().long().numpy()
-    return mesh.numpy(), np.clip(ends, widths, columns)
+    return F.grid_sample(x, grid, align_corners=False), np.clip(ends, widths, columns)
 
 
 def _wear(x: Tensor, config: AugmentSettings, random: Generator | None) -> Tensor:

@@ -21,7 +21,6 @@ from crnn.training.task import Pool
 POOL_SIZE = 512
 WIDTH_STEP = 32
 """Convolutions are planned anew for each shape, so widths are rounded up to few."""
-WIDTHS_AN_OCTAVE = 4
 WIDTH_JITTER = 0.05
 """Keeps the same lines from meeting in every epoch."""
 
@@ -56,14 +55,6 @@ class BatchSize(NamedTuple):
     shards: int = 1
     """The lines are a multiple of this, so that no core waits for another."""
     most_lines: int = sys.maxsize
-    has_few_shapes: bool = False
-    """For a GPU, where a new shape takes as long as many steps."""
-
-    def padded(self, width: int) -> int:
-        step = WIDTH_STEP
-        if self.has_few_shapes:
-            step = max(2 ** (width.bit_length() - 1) // WIDTHS_AN_OCTAVE, step)
-        return step * math.ceil(width / step)
 
     def lines(self, width: int) -> int:
         wanted = min(self.columns / width, self.most_lines)
@@ -117,11 +108,8 @@ class LinePools:
 
     def _by_width(self, pairs: list[Pair], random: np.random.Generator) -> list[list[Pair]]:
         jitter = random.uniform(1 - WIDTH_JITTER, 1 + WIDTH_JITTER, len(pairs))
-        keys = jitter * [pair.width for pair in pairs]
-        if self.size.has_few_shapes:  # Only among lines of one padded width, which has one shape.
-            keys = jitter + [self._padded(pair.width) for pair in pairs]
         # From the widest down, so that the one batch that is not full holds the narrowest lines.
-        ordered = [pairs[index] for index in np.argsort(-keys)]
+        ordered = [pairs[index] for index in np.argsort(-jitter * [pair.width for pair in pairs])]
         groups, start = [], 0
         while start < len(ordered):
             count = self.size.lines(self._padded(ordered[start].width))
@@ -132,7 +120,7 @@ class LinePools:
     def _padded(self, width: int) -> int:
         source = self.real or self.synthetic
         fixed = source.spec.geometry.width if source else None
-        return fixed or self.size.padded(width)
+        return fixed or WIDTH_STEP * math.ceil(width / WIDTH_STEP)
 
     def _collate(self, pairs: list[Pair]) -> LineBatch:
         width = self._padded(max(pair.width for pair in pairs))

@@ -47,9 +47,8 @@ class Loop:
         available = own_cores(placement.ranks_on_node, placement.ranks)
         cores = share_cores(task.settings, available, on_cpu, task.data.is_cached)
         dtype = DTYPES[placement.arguments["precision"]]
-        graphs = task.settings.cuda_graphs and device.type == "cuda" and placement.ranks == 1
-        self.machine = Machine(device, dtype, placement.rank, placement.ranks, *cores, graphs)
-        torch.set_num_threads(self.machine.torch_threads)
+        self.machine = Machine(device, dtype, placement.rank, placement.ranks, *cores)
+        torch.set_num_threads(cores.threads // cores.shards)
         torch.default_generator.manual_seed(task.settings.seed)
         learner = task.set_up(self.machine)
         self.settings = replace(

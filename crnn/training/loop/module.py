@@ -40,7 +40,7 @@ class Module(LightningModule):
         self.shards.close()
 
     def configure_optimizers(self) -> torch.optim.Optimizer:
-        return make_optimizer(self.learner, self.shards.map, self.machine)
+        return make_optimizer(self.learner, self.shards.map, self.machine.dtype == torch.float16)
 
     def configure_gradient_clipping(
         self, optimizer: Any, gradient_clip_val: Any = None, gradient_clip_algorithm: Any = None
@@ -64,7 +64,7 @@ class Module(LightningModule):
 
     def on_train_start(self) -> None:
         # Not earlier, since Lightning's launcher sets a number of its own.
-        torch.set_num_threads(self.machine.torch_threads)
+        torch.set_num_threads(self.machine.threads // self.machine.shards)
         self._set_rate()
 
     def on_train_batch_start(self, step: Step, index: int) -> None:

@@ -1,17 +1,13 @@
 """The optimisers. Their rate and decay are set before each step."""
 
-import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
-from crnn.model.devices import to_device
-from crnn.training.loop.graphs import Graph, side_by_side
 from crnn.training.loop.hardware import has_fast_bfloat16
-from crnn.training.task import Learner, Machine
+from crnn.training.task import Learner
 
 ADAM_SHARE = 0.5
 """The rate of the parameters that Muon leaves to AdamW, as a share of its own."""
@@ -20,20 +16,19 @@ BETAS = (0.9, 0.99)
 # Steep polynomials: three bring singular values from a hundredth of the norm to near 1.
 NEWTON_SCHULZ = ((8.2, -23.6, 17.3), (4.1, -2.95, 0.545), (3.3, -2.45, 0.5))
 
-ParallelMap = Callable[[Callable[[int], None], range], object]
+ParallelMap = Callable[[Callable[[Tensor], None], list[Tensor]], object]
 """Calls a function for each item, on as many cores as it likes."""
 
 
 def make_optimizer(
-    learner: Learner, spread: ParallelMap, machine: Machine
+    learner: Learner, spread: ParallelMap, scales_loss: bool
 ) -> torch.optim.Optimizer:
     network, name = learner.network, learner.settings.optimizer.name
     if name == "muon":
-        return Muon(network, learner.hidden, spread, machine.uses_graphs)
+        return Muon(network, learner.hidden, spread)
     if name == "adamw":
         # Fused, it would leave float16's gradients scaled until after they are clipped.
-        fused = machine.dtype != torch.float16
-        return torch.optim.AdamW(network.parameters(), betas=BETAS, fused=fused)
+        return torch.optim.AdamW(network.parameters(), betas=BETAS, fused=not scales_loss)
     return torch.optim.Adadelta(network.parameters(), foreach=True)
 
 
@@ -51,9 +46,7 @@ class Muon(torch.optim.AdamW):
     only emulate.
     """
 
-    def __init__(
-        self, network: nn.Module, hidden: Sequence[Tensor], spread: ParallelMap, uses_graphs: bool
-    ) -> None:
+    def __init__(self, network: nn.Module, hidden: Sequence[Tensor], spread: ParallelMap) -> None:
         matrices = [parameter for parameter in hidden if parameter.ndim > 1]
         matrices.sort(key=torch.numel, reverse=True)  # Dealt out in turn, they then share evenly.
         chosen = set(matrices)
@@ -62,45 +55,29 @@ class Muon(torch.optim.AdamW):
         super().__init__(groups, betas=BETAS, foreach=True)
         for matrix in matrices:  # AdamW expects a step in every state that it loads.
             self.state[matrix] = {"step": torch.zeros(()), "momentum": torch.zeros_like(matrix)}
-        self._spread, self._uses_graphs = side_by_side if uses_graphs else spread, uses_graphs
-        self._graphs: dict[tuple[int, ...], Graph[None] | None] = {}
+        self._spread = spread
         self._dtype = torch.bfloat16 if has_fast_bfloat16(matrices[0].device) else torch.float32
 
     def step(self, closure: Callable[[], Any] | None = None) -> Any:
         loss = closure() if closure else None
-        group = self.param_groups[0]
-        matrices = [matrix for matrix in group["params"] if matrix.grad is not None]
-        gradients = [matrix.grad for matrix in matrices]
-        for matrix in matrices:
-            matrix.grad = None  # So that AdamW passes over it.
-        # In a tensor, or a graph would keep the rates that it was recorded with.
-        rates = np.array([group["lr"], 1 - group["lr"] * group["weight_decay"]], np.float32)
-        inputs = to_device(rates, group["params"][0].device), *gradients
-        update, key = functools.partial(self._update, matrices), tuple(map(id, matrices))
-        if self._uses_graphs and key in self._graphs:
-            graph = self._graphs[key] = self._graphs[key] or Graph(update, inputs)
-            graph(*inputs)
-        elif matrices:
-            update(*inputs)
-            self._graphs[key] = None
+        self._spread(self._orthogonal_step, self.param_groups[0]["params"])
         super().step()
         return loss
 
-    def _update(self, matrices: list[Tensor], rates: Tensor, *gradients: Tensor) -> None:
-        lr, kept = rates
-
-        @torch.no_grad()
-        def update(index: int) -> None:
-            matrix, gradient = matrices[index], gradients[index]
-            momentum = self.state[matrix]["momentum"].lerp_(gradient, 1 - MOMENTUM)
-            ahead = gradient.lerp(momentum, MOMENTUM)
-            if matrix.ndim == 4:  # Channels last: this order flattens without a copy.
-                matrix, ahead = matrix.permute(0, 2, 3, 1), ahead.permute(0, 2, 3, 1)
-            step = orthogonalised(ahead.flatten(1), self._dtype)
-            scale = max(1, len(step) / step.shape[1]) ** 0.5
-            matrix.mul_(kept).addcmul_(step.reshape(matrix.shape), lr, value=-scale)
-
-        self._spread(update, range(len(matrices)))
+    @torch.no_grad()
+    def _orthogonal_step(self, parameter: Tensor) -> None:
+        lr, weight_decay = (self.param_groups[0][key] for key in ("lr", "weight_decay"))
+        state, gradient = self.state[parameter], parameter.grad
+        if gradient is None:
+            return
+        parameter.grad = None  # So that AdamW passes over it.
+        ahead = gradient.lerp(state["momentum"].lerp_(gradient, 1 - MOMENTUM), MOMENTUM)
+        if parameter.ndim == 4:  # Channels last: this order flattens without a copy.
+            parameter, ahead = parameter.permute(0, 2, 3, 1), ahead.permute(0, 2, 3, 1)
+        update = orthogonalised(ahead.flatten(1), self._dtype)
+        rows, columns = update.shape
+        parameter.mul_(1 - lr * weight_decay)
+        parameter.add_(update.reshape(parameter.shape), alpha=-lr * max(1, rows / columns) ** 0.5)
 
 
 def orthogonalised(matrix: Tensor, dtype: torch.dtype) -> Tensor:

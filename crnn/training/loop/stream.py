@@ -67,7 +67,7 @@ def _from_workers(pools: Pools, first: int, count: int) -> Generator[Pool, None,
     """Each worker has a socket pair of its own, which closes if it dies.
 
     torch's `DataLoader` can wait for ever on a worker that was killed while it sent a pool, and
-    multiprocessing's pipes are too slow for a GPU.
+    multiprocessing's pipes carry a pool ten times more slowly.
     """
     pipes, workers = [], []
     context = multiprocessing.get_context(START_METHOD)

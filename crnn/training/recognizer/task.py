@@ -159,12 +159,12 @@ class RecognizerTask(Task):
         settings = with_working_loss(settings, machine)
         network = Network(self.spec, float(settings.model.dropout))
         network.load_weights(self._starting_weights(network.weights()))
-        lines, on_gpu = int(settings.batch_lines or sys.maxsize), machine.device.type != "cpu"
-        size = BatchSize(int(settings.batch_columns), machine.shards, lines, on_gpu)
+        lines = int(settings.batch_lines or sys.maxsize)
+        size = BatchSize(int(settings.batch_columns), machine.shards, lines)
         sources = self._real, self._rendered, self._rendered_an_epoch
         pools = LinePools(*sources, size, settings.seed, machine.rank, machine.ranks)
         hidden = [*network.convs[1:].parameters(), *network.recurrent.parameters()]
-        return Learner(settings, network, hidden, pools, LineCost(settings, machine, network, size))
+        return Learner(settings, network, hidden, pools, LineCost(settings, machine.device))
 
     def _starting_weights(self, fresh: Weights) -> Weights:
         if not (self.initial and self._known):
