@@ -68,9 +68,10 @@ def test_only_what_was_meant_is_a_correction(browser, report, download):
     assert download() == ["b", "b", "b", "bc", "b"]
 
 
-def test_any_name_and_text_survive_the_page(browser, report, download):
+def test_any_name_and_text_survive_the_page(browser, report, download, capsysbinary):
     text = '</script>"><b>&amp;'
     report("audit", {os.fsdecode(b"a&b/\xe9\t.png"): (text, "wrong")})
+    assert capsysbinary.readouterr().out.startswith(b"a&b/\xe9")
     assert not found(browser, "article b")
     press(browser, Keys.ENTER)
     assert download() == [text]
