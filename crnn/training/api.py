@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 import msgspec
-from hydra import compose, initialize_config_dir
+from hydra import compose, initialize_config_dir, version
 from hydra.core.global_hydra import GlobalHydra
 from hydra.errors import HydraException
 from omegaconf import OmegaConf
@@ -104,7 +104,7 @@ def _listed(value: Any) -> list[Any]:
 
 def _composed(overrides: list[str]) -> Flat:
     """The caller may be a Hydra program itself, and gets its own Hydra back."""
-    theirs = GlobalHydra.instance().hydra
+    theirs, their_version = GlobalHydra.instance().hydra, version.getbase()
     GlobalHydra.instance().clear()
     try:
         with initialize_config_dir(str(CONFIG_FOLDER)):
@@ -114,6 +114,7 @@ def _composed(overrides: list[str]) -> Flat:
         raise CrnnError(" ".join(cause.split())) from error
     finally:
         GlobalHydra.instance().hydra = theirs
+        version.VersionBase.instance().version_base = their_version
     choices = dict(composed.hydra.runtime.choices)
     own = [str(key) for key in composed if key != "hydra"]
     return values_of(OmegaConf.masked_copy(composed, own), choices)

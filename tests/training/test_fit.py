@@ -73,6 +73,7 @@ def process_state():
     ]
 
 
+@pytest.mark.filterwarnings("ignore:The version_base parameter")
 def test_the_host_program_finds_everything_as_it_left_it(words, tmp_path):
     def fit(name, **more):
         return crnn.fit(words / "train", out=tmp_path / name, epochs=1, **SMALL | more)
@@ -80,11 +81,12 @@ def test_the_host_program_finds_everything_as_it_left_it(words, tmp_path):
     with ThreadPoolExecutor(1) as pool:  # Also off the main thread, which alone has signals.
         pool.submit(fit, "first").result()
     (tmp_path / "host.yaml").write_text("mine: 1")
-    with initialize_config_dir(str(tmp_path)), torch.no_grad():
+    with initialize_config_dir(str(tmp_path), version_base="1.3"), torch.no_grad():
         before = process_state()
         fit("second", threads=8, workers=1, trainer={"benchmark": True})
         assert process_state() == before
         assert compose("host").mine == 1
+        assert compose("host", return_hydra_config=True).hydra.runtime.version_base == "1.3"
 
 
 class Watcher(Callback):
