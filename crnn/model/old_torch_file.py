@@ -13,12 +13,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-_KINDS = {
-    "Half": torch.float16,
-    "Float": torch.float32,
-    "Double": torch.float64,
-    "Long": torch.int64,
-}
+_KINDS = ("Half", "BFloat16", "Float", "Double", "Bool", "Byte", "Char", "Short", "Int", "Long")
 _COUNT_BYTES = 8
 
 
@@ -26,11 +21,12 @@ def read_old_torch_file(file: IO[bytes]) -> Any:
     storages: dict[str, Tensor] = {}
     *_, content, keys = (_TensorsOnly(file, storages).load() for _ in range(5))
     for key in keys:
-        values = storages.pop(key).numpy()
+        values = storages.pop(key)
         count = int.from_bytes(file.read(_COUNT_BYTES), "little")
-        if count != values.size:
+        if count != values.numel():
             raise pickle.UnpicklingError(f"storage {key} has another size than was stated")
-        values[:] = np.frombuffer(file.read(values.nbytes), values.dtype, count)
+        size = values.nbytes
+        values.view(torch.uint8).numpy()[:] = np.frombuffer(file.read(size), np.uint8, size)
     if storages:
         raise pickle.UnpicklingError("a storage is missing")
     return content
@@ -55,7 +51,8 @@ class _TensorsOnly(pickle.Unpickler):
             case "torch._utils", "_rebuild_parameter":
                 return lambda tensor, *_: tensor
             case "torch" | "torch.cuda", _ if kind in _KINDS and name != kind:
-                return _KINDS[kind] if name.endswith("Storage") else getattr(torch, f"{kind}Tensor")
+                tensor_type = getattr(torch, f"{kind}Tensor")
+                return tensor_type.dtype if name.endswith("Storage") else tensor_type
         raise pickle.UnpicklingError(f"{module}.{name} is not a tensor")
 
     def persistent_load(self, reference: Any) -> Tensor:

@@ -28,6 +28,9 @@ def test_views_parameters_and_types_come_back(tmp_path):
         rest=flat[16:],
         half=torch.nn.Parameter(torch.ones(2, 3).half()),
         nested={"steps": torch.tensor(7), "empty": torch.ones(0).double()},
+        others=[
+            torch.arange(3).to(t) for t in (torch.uint8, torch.int, torch.bool, torch.bfloat16)
+        ],
     )
     torch.testing.assert_close(read_torch_file(saved(content, tmp_path / "a.pth")), content)
 
