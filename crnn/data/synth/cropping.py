@@ -6,10 +6,13 @@ import numpy as np
 from PIL import Image
 
 from crnn.data.synth.glyphs import Type
+from crnn.data.synth.options import Medium
 from crnn.lines import Pixels
 
 _HIDDEN_ABOVE, _HIDDEN_BELOW = 0.1, 0.5
 """The share of a neighbour's ink that is always cut off, or either line could be the one."""
+_FITS = {"typeset": (20, 48, 32), "typed": (10, 30, 60), "written": (50, 40, 10)}
+"""Odds of a tight, an even and a loose box. A hand's long loops leave room enough."""
 
 
 def ink_rows(line: Pixels, type_: Type, tight: bool) -> tuple[int, int]:
@@ -62,10 +65,12 @@ def bend(page: Pixels, rise: float, bow: float, spare: int) -> Pixels:
     return bent
 
 
-def crop_from_page(rng: Random, line: Pixels, type_: Type, typed: bool, underline: bool) -> Pixels:
+def crop_from_page(
+    rng: Random, line: Pixels, type_: Type, medium: Medium, underline: bool
+) -> Pixels:
     """The line as a layout analyser or a person would have boxed it."""
-    size = type_.size
-    fit = rng.choices(("tight", "even", "loose"), (10, 30, 60) if typed else (20, 48, 32))[0]
+    size, typed = type_.size, medium == "typed"
+    fit = rng.choices(("tight", "even", "loose"), _FITS[medium])[0]
     top, bottom = ink_rows(line, type_, fit == "tight")
     above, below = _margins(rng, fit)
 

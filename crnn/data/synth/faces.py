@@ -137,9 +137,9 @@ def _heights(font: ImageFont.FreeTypeFont, letters: str) -> list[tuple[float, fl
 
 
 def _has_capitals(font: ImageFont.FreeTypeFont) -> bool:
-    """Dingbats have no level row of capitals with a small full stop."""
+    """Dingbats have no row of capitals with a small full stop. A hand's row is far from level."""
     *capitals, stop = (above for above, _ in _heights(font, "EHN."))
-    return min(capitals) > 0.8 * max(capitals) and stop < 0.5 * min(capitals)
+    return min(capitals) > 0.6 * max(capitals) and stop < 0.5 * min(capitals)
 
 
 def _has_small_letters(font: ImageFont.FreeTypeFont) -> bool:

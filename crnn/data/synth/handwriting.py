@@ -16,7 +16,7 @@ from crnn.text import Direction
 
 def render_handwriting(rng: Random, text: str, type_: Type, direction: Direction) -> Image.Image:
     line = write_line(rng, text, type_, direction)
-    page = crop_from_page(rng, line, type_, typed=False, underline=rng.random() < 0.2)
+    page = crop_from_page(rng, line, type_, "written", underline=rng.random() < 0.2)
     page = with_columns(page, text, rng.uniform(0.85, 1.5))
     grey = on_paper(rng, _inked(rng, page, type_.size))
     return scan(rng, upright(grey), type_.size, odds=0.15)
@@ -25,8 +25,8 @@ def render_handwriting(rng: Random, text: str, type_: Type, direction: Direction
 def write_line(rng: Random, text: str, type_: Type, direction: Direction) -> Pixels:
     """As `set_line`, in one writer's hand."""
     spacing = Spacing(
-        tracking=rng.triangular(-0.07, 0.12, -0.01),
-        word=rng.uniform(1, 3),
+        tracking=rng.triangular(-0.07, 0.1, -0.02),
+        word=rng.triangular(1.1, 3, 1.4),
         wobble=rng.uniform(0.01, 0.06),
     )
     line = set_line(rng, text, type_, direction, spacing)

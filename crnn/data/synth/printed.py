@@ -24,7 +24,7 @@ def render_print(
 ) -> Image.Image:
     line = set_line(rng, text, type_, direction, _typed(rng) if typed else _typeset(rng))
     underline = rng.random() < (0.07 if typed else 0.03) and "_" not in text
-    page = crop_from_page(rng, line, type_, typed, underline)
+    page = crop_from_page(rng, line, type_, "typed" if typed else "typeset", underline)
     cut = rng.uniform(0.68, 1.08 if typed else 1.18) if rng.random() < 0.45 else 1
     page = with_columns(page, text, cut)
     device = rng.choices(("press", "till", "screen"), (84, 8, 8) if typed else (86, 3, 11))[0]
@@ -39,7 +39,7 @@ def render_print(
 def render_receipt(rng: Random, text: str, type_: Type, direction: Direction) -> Image.Image:
     spacing = Spacing(tracking=rng.triangular(-0.03, 0.15, 0), word=rng.choice((1, 1, 1, 1.5, 3)))
     line = set_line(rng, text, type_, direction, spacing)
-    page = crop_from_page(rng, line, type_, typed=False, underline=rng.random() < 0.05)
+    page = crop_from_page(rng, line, type_, "typeset", underline=rng.random() < 0.05)
     if rng.random() < 0.55:
         page = dotted(rng, page, type_.size)
     page = with_columns(page, text, rng.triangular(0.5, 1.25, 0.9))

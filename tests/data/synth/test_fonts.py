@@ -44,6 +44,11 @@ def test_dingbats_show_nothing(tmp_path):
     assert not shown(saved(font, tmp_path / "dingbats.ttf"))
 
 
+def test_a_hand_with_capitals_of_uneven_height_is_not_taken_for_dingbats(tmp_path):
+    font = redraw(cut_down(), {"E": "z"})
+    assert shown(saved(font, tmp_path / "hand.ttf")) == set(ASCII)
+
+
 def test_tex_fonts_show_only_what_their_glyph_names_confirm():
     roman = shown(MATPLOTLIB_FONTS / "cmr10.ttf")
     assert roman >= set(string.ascii_letters + string.digits)

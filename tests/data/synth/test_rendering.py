@@ -115,12 +115,12 @@ def test_a_script_that_cannot_be_shaped_is_refused(monkeypatch, symbols):
     assert SyntheticDataset(SynthOptions(), "abcαβγ", 0)[0].text
 
 
-@given(st.integers(0, 10**6), st.booleans())
-def test_a_crop_keeps_the_whole_line_above_the_baseline(seed, typed):
+@given(st.integers(0, 10**6), st.sampled_from(["typeset", "typed", "written"]))
+def test_a_crop_keeps_the_whole_line_above_the_baseline(seed, medium):
     type_ = type_named("DejaVuSans")
     line = np.zeros((600, type_.rows), np.uint8)
     line[:, type_.top : type_.baseline] = 255
-    crop = crop_from_page(Random(seed), line, type_, typed, underline=False)
+    crop = crop_from_page(Random(seed), line, type_, medium, underline=False)
     assert ((crop == 255).sum(axis=1) >= type_.baseline - type_.top).sum() >= len(line)
 
 
