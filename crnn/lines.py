@@ -1,6 +1,7 @@
 """The one path from an image to the pixels that the network sees."""
 
 import functools
+import math
 from typing import Annotated, Literal, NamedTuple, cast
 
 import msgspec
@@ -20,6 +21,9 @@ LEAST_CONTRAST = 32
 LEAST_INK = 8
 """Pixels: about those of a full stop."""
 MOSTLY = 0.7
+STROKE_LEVEL = 100
+NARROWEST, WIDEST = 0.8, 1.6
+"""How far counting strokes may change a line's width. Rules and stains mislead the count."""
 
 
 class Geometry(Record, frozen=True):
@@ -28,6 +32,8 @@ class Geometry(Record, frozen=True):
     height: Annotated[int, msgspec.Meta(ge=8, le=256)] = 32
     stretch: Annotated[float, msgspec.Meta(ge=0.1, le=16)] = 1.0
     """Horizontal scale relative to the vertical one."""
+    strokes: Annotated[float, msgspec.Meta(ge=1, le=32)] | None = None
+    """A usual line has this many in a square. A denser one is widened, and a sparser narrowed."""
     width: Annotated[int, msgspec.Meta(ge=8, le=MAX_LINE_WIDTH)] | None = None
     """Squeezes every image to this width instead of keeping its proportions."""
     margin: Annotated[int, msgspec.Meta(ge=0, le=64)] = 0
@@ -36,7 +42,7 @@ class Geometry(Record, frozen=True):
     tone: Literal["ink", "plain"] = "ink"
     """`ink` makes the background 0 and the text 255, whichever is darker. `plain` leaves them."""
 
-    def scaled_width(self, size: tuple[int, int]) -> int:
+    def scaled_width(self, size: tuple[float, int]) -> int:
         """With the margins. A narrow image is widened to half a square, to give it a frame."""
         natural = round(size[0] * self.height / size[1] * self.stretch)
         return (self.width or max(natural, self.height // 2)) + 2 * self.margin
@@ -65,13 +71,31 @@ def prepare(image: Image.Image, geometry: Geometry) -> Line:
     is_toned = geometry.tone == "ink"
     mode = "L" if geometry.channels == 1 else "RGB"
     converted = as_grey(image) if is_toned and mode == "L" else image.convert(mode)
-    inner = width - 2 * geometry.margin
-    scaled = converted.resize((inner, geometry.height), Image.Resampling.BILINEAR)
-    pixels = np.atleast_3d(np.asarray(scaled)).transpose(2, 0, 1)
-    line = np.zeros((geometry.channels, geometry.height, width), np.uint8)
-    toned = _as_ink(pixels, scaled.histogram()) if is_toned else pixels
-    line[..., geometry.margin : geometry.margin + inner] = toned
-    return Line(line, image.size, geometry.margin * image.width / inner)
+
+    def scaled(columns: int) -> Pixels:
+        resized = converted.resize((columns, geometry.height), Image.Resampling.BILINEAR)
+        pixels = np.atleast_3d(np.asarray(resized)).transpose(2, 0, 1)
+        return _as_ink(pixels, resized.histogram()) if is_toned else pixels
+
+    margin = geometry.margin
+    toned = scaled(width - 2 * margin)
+    if geometry.strokes and not geometry.width:
+        strokes = _strokes_in_a_square(toned[0], geometry.height * geometry.stretch)
+        widening = min(max(strokes / geometry.strokes, NARROWEST), WIDEST)
+        width = geometry.scaled_width((image.width * widening, image.height))
+        toned = scaled(min(width, MAX_LINE_WIDTH) - 2 * margin)
+    inner = toned.shape[-1]
+    line = np.zeros((geometry.channels, geometry.height, inner + 2 * margin), np.uint8)
+    line[..., margin : margin + inner] = toned
+    return Line(line, image.size, margin * image.width / inner)
+
+
+def _strokes_in_a_square(pixels: Pixels, square: float) -> float:
+    """The mean. Each square is counted along its busiest row, since a hand does not keep level."""
+    ink, columns = pixels > STROKE_LEVEL, pixels.shape[1]
+    starts = np.arange(0, columns - 1, math.ceil(square))
+    counts = np.add.reduceat(ink[:, 1:] > ink[:, :-1], starts, axis=1, dtype=np.int16)
+    return float(counts.max(axis=0).sum() * square / columns)
 
 
 def as_grey(image: Image.Image) -> Image.Image:

@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 from bundled_corpus import build_corpus
-from bundled_fonts import PRINT, TILL, UNLIKE_PRINT, gather_fonts
+from bundled_fonts import PRINT, TILL, TYPEFACES, UNLIKE_PRINT, add_google_fonts, gather_fonts
 from bundled_labels import print_label, write_found_lines, write_labels, write_poor_copies
 from bundled_training import reproduce
 
@@ -40,11 +40,12 @@ def prepare(data: Path, inputs: Path) -> list[str]:
     folders.append(write_found_lines(data / "open/pages/train", printed, inputs / "found"))
     folders.append(write_poor_copies(printed, 0.3, inputs / "poor"))
     labels = write_labels(folders, print_label, inputs / "labels.tsv")
+    fonts = add_google_fonts(TYPEFACES, gather_fonts(PRINT, inputs / "fonts", UNLIKE_PRINT))
     return [
         "+experiment=starter",
         "dataset=mixed",
         f"dataset.train=[{labels},{render_receipts(data, inputs)}]",
-        f"dataset.synth.fonts={gather_fonts(PRINT, inputs / 'fonts', UNLIKE_PRINT)}",
+        f"dataset.synth.fonts={fonts}",
         f"dataset.synth.corpus={build_corpus(data, PROSE, inputs / 'corpus.txt')}",
         "dataset.synthetic_share=0.36",
         "dataset.val_share=0.02",

@@ -1,9 +1,11 @@
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from PIL import Image, ImageOps
 
 from crnn.errors import ImageError
-from crnn.lines import Geometry, prepare
+from crnn.lines import MAX_LINE_WIDTH, Geometry, prepare
 
 
 def strokes(paper=230, ink=40, thickness=2):
@@ -45,6 +47,39 @@ def test_an_empty_image_stays_empty():
 )
 def test_the_geometry_decides_the_shape(size, geometry, shape):
     assert prepare(Image.new("RGB", size), geometry).pixels.shape == shape
+
+
+def comb(pitch, columns=960, rise=0):
+    """Short upright strokes, on a line that may climb."""
+    rows, across = np.mgrid[:48, :columns]
+    is_ink = (across % pitch < 3) & (abs(rows - 24 + rise * (across / columns - 0.5)) < 5)
+    return Image.fromarray(np.where(is_ink, 20, 240).astype(np.uint8))
+
+
+@pytest.mark.parametrize("rise", [0, 30])
+@pytest.mark.parametrize("pitch", [7, 8, 10, 11])
+def test_dense_and_sparse_hands_get_the_same_columns_for_a_stroke(pitch, rise):
+    line = prepare(comb(pitch, rise=rise), Geometry(stretch=1.25, strokes=5))
+    assert line.width / (960 / pitch) == pytest.approx(32 * 1.25 / 5, rel=0.02)
+
+
+@pytest.mark.parametrize(("pitch", "widening"), [(5, 1.6), (30, 0.8), (2000, 0.8)])
+def test_counting_strokes_changes_a_width_only_so_far(pitch, widening):
+    line = prepare(comb(pitch), Geometry(strokes=5, margin=8))
+    assert line.width == 640 * widening + 16
+    assert line.source_margin == pytest.approx(8 * 960 / (640 * widening))
+
+
+def test_counting_strokes_keeps_to_a_fixed_width_and_to_the_limit():
+    assert prepare(comb(6), Geometry(strokes=5, width=100)).width == 100
+    assert prepare(comb(6, 140_000), Geometry(strokes=5)).width == MAX_LINE_WIDTH
+
+
+@given(st.integers(1, 900), st.integers(8, 64), st.floats(0.1, 4), st.sampled_from([1, 3]))
+def test_strokes_are_counted_at_any_size(columns, height, stretch, channels):
+    geometry = Geometry(height, stretch, strokes=5, channels=channels)
+    nominal = geometry.scaled_width((columns, 48))
+    assert 0.8 * nominal - 1 <= prepare(comb(9, columns), geometry).width <= 1.6 * nominal + 2
 
 
 def test_a_line_past_the_limit_is_refused():

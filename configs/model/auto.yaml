@@ -3,6 +3,7 @@ preset: small
 image:
   height: auto
   stretch: auto
+  strokes: auto
   width: auto
   margin: auto
   channels: auto

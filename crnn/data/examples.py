@@ -73,7 +73,7 @@ def choose_stretch(
     frames: Callable[[int], int],
     frames_per_symbol: float = 2.2,
     rules: TextRules | None = None,
-    size_of: Callable[[ImageSource], tuple[int, int]] = lambda source: source.open().size,
+    size_of: Callable[[ImageSource], tuple[float, int]] = lambda source: source.open().size,
 ) -> float:
     """The least stretch, from the geometry's own upwards, that gives labels room.
 
@@ -108,10 +108,14 @@ def choose_stretch(
 def fit_stretch(
     spec: ModelSpec, samples: Sequence[Sample], frames_per_symbol: float, line_of: LineOf
 ) -> ModelSpec:
-    def size_of(source: ImageSource) -> tuple[int, int]:
-        return line_of(source, source.open(), spec).source_size
-
     geometry = spec.geometry
+
+    def size_of(source: ImageSource) -> tuple[float, int]:
+        line = line_of(source, source.open(), spec)
+        if geometry.strokes:  # The size that would give this width without counting them.
+            return (line.width - 2 * geometry.margin) / geometry.stretch, geometry.height
+        return line.source_size
+
     stretch = choose_stretch(samples, geometry, spec.frames, frames_per_symbol, spec.text, size_of)
     return replace(spec, geometry=replace(geometry, stretch=stretch))
 
@@ -134,8 +138,8 @@ def some_of(samples: Sequence[Sample], count: int, seed: int = 0) -> list[Sample
 
 
 def _measure(
-    samples: Sequence[Sample], rules: TextRules, size_of: Callable[[ImageSource], tuple[int, int]]
-) -> list[tuple[tuple[int, int], str]]:
+    samples: Sequence[Sample], rules: TextRules, size_of: Callable[[ImageSource], tuple[float, int]]
+) -> list[tuple[tuple[float, int], str]]:
     lines = []
     for sample in some_of(samples, _MEASURED_LINES):
         if isinstance(text := checked_label(sample, rules, None), str):

@@ -5,7 +5,7 @@ from PIL import Image
 
 from crnn.alphabet import Alphabet
 from crnn.data.checks import check_labels
-from crnn.data.examples import choose_stretch, to_example
+from crnn.data.examples import choose_stretch, fit_stretch, to_example, whole_line
 from crnn.data.sample import ImageFile, Sample, Skipped
 from crnn.data.skipped import require_most_usable, write_skipped
 from crnn.errors import CrnnError
@@ -78,6 +78,13 @@ def test_unusable_images(image, cause):
 def test_stretch(lengths, geometry, stretch):
     samples = [sample("ab" * (length // 2)) for length in lengths]
     assert stretch * 0.99 <= choose_stretch(samples, geometry, NETWORK.frames) <= stretch * 1.03
+
+
+def test_labels_fit_a_line_that_counting_its_strokes_has_narrowed():
+    samples = [sample("ab" * 50)] * 20
+    spec = ModelSpec(alphabet=Alphabet("ab"), network=NETWORK, geometry=Geometry(strokes=5))
+    fitted = fit_stretch(spec, samples, 2.0, whole_line)
+    assert 200 <= fitted.frames(to_example(samples[0], fitted).line.width) <= 206
 
 
 def test_a_mostly_unusable_dataset_stops_with_the_cause(tmp_path):

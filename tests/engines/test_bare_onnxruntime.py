@@ -33,11 +33,12 @@ LINES = {
 
 
 @pytest.mark.parametrize("kind", LINES)
-def test_the_manuals_example_reads_as_crnn_does(tmp_path, monkeypatch, capsys, kind):
+@pytest.mark.parametrize("model", ["starter", "handwriting"])
+def test_the_manuals_example_reads_as_crnn_does(tmp_path, monkeypatch, capsys, model, kind):
     examples = re.findall(r"```python\n(.*?)```", MANUAL.read_text(encoding="utf-8"), re.S)
     (example,) = (code for code in examples if "onnxruntime" in code)
     monkeypatch.chdir(tmp_path)
-    shutil.copy(find_model("starter", for_cpu=True), "model.onnx")
+    shutil.copy(find_model(model, for_cpu=True), "model.onnx")
     (image := LINES[kind]()).save("line.png")
     exec(example, names := {})
     recognizer = crnn.load("model.onnx")

@@ -17,7 +17,7 @@ from crnn.text import Direction
 def render_handwriting(rng: Random, text: str, type_: Type, direction: Direction) -> Image.Image:
     line = write_line(rng, text, type_, direction)
     page = crop_from_page(rng, line, type_, "written", underline=rng.random() < 0.2)
-    page = with_columns(page, text, rng.uniform(0.85, 1.5))
+    page = with_columns(page, text, rng.uniform(0.75, 1.4))
     grey = on_paper(rng, _inked(rng, page, type_.size))
     return scan(rng, upright(grey), type_.size, odds=0.15)
 

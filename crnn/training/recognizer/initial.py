@@ -93,7 +93,7 @@ def _filled(given: object, base: Any, key: str) -> Any:
 
 def _conflict(model: ModelPreset, initial: ModelSpec, also_width: bool) -> str | None:
     """The first key that the weights cannot follow. They can follow any horizontal scale."""
-    free = {"image.stretch", *(() if also_width else ["image.width"])}
+    free = {"image.stretch", "image.strokes", *(() if also_width else ["image.width"])}
     ours, theirs = (
         flattened(msgspec.to_builtins({"image": image, "network": network}))
         for image, network in ((model.image, model.network), (initial.geometry, initial.network))
