@@ -16,10 +16,12 @@ from crnn.text import Direction
 
 def render_handwriting(rng: Random, text: str, type_: Type, direction: Direction) -> Image.Image:
     line = write_line(rng, text, type_, direction)
-    page = crop_from_page(rng, line, type_, "written", underline=rng.random() < 0.2)
+    page = crop_from_page(rng, line, type_, "written", underline=rng.random() < 0.08)
     page = with_columns(page, text, rng.uniform(0.75, 1.4))
-    grey = on_paper(rng, _inked(rng, page, type_.size))
-    return scan(rng, upright(grey), type_.size, odds=0.15)
+    ink = _inked(rng, page, type_.size)
+    if rng.random() < 0.4:
+        ink = _on_ruled_paper(rng, ink, type_.size)
+    return scan(rng, upright(on_paper(rng, ink)), type_.size, odds=0.15)
 
 
 def write_line(rng: Random, text: str, type_: Type, direction: Direction) -> Pixels:
@@ -82,3 +84,24 @@ def _inked(rng: Random, page: Pixels, size: int) -> Field:
     ink *= 1 + texture(rng, ink.shape, rng.choice((2, 4, 20))) * (0.28 * rng.random())
     inked: Field = ink.clip(0, 1)
     return inked
+
+
+def _on_ruled_paper(rng: Random, ink: Field, size: int) -> Field:
+    """With the printed line of a notebook or a form, near the foot of the letters."""
+    columns, rows = ink.shape
+    along = np.arange(columns, dtype=np.float32)[:, None]
+    by_row = ink.sum(axis=0).cumsum()
+    foot = by_row.searchsorted(0.85 * by_row[-1]) + size * rng.triangular(-0.05, 0.35, 0.08)
+    middle = min(foot, rows - 1) + (along / columns - 0.5) * rng.gauss(0, 0.08 * size)
+    reach = 0.5 + size * rng.uniform(0.01, 0.035)
+    rule = (reach - np.abs(np.arange(rows) - middle)).clip(0, 1)
+    kind = rng.choices(("solid", "broken", "squared"), (45, 45, 10))[0]
+    if kind == "broken":  # From dots to dashes, which must not be read as stops and hyphens.
+        period = size * rng.triangular(0.08, 0.4, 0.14)
+        rule *= (along + rng.random() * period) % period < period * rng.uniform(0.3, 0.7)
+    elif kind == "squared":
+        period = size * rng.uniform(0.5, 1.2)
+        rule = 0.5 * np.maximum(rule, (along + rng.random() * period) % period < 1.2)
+    darkness = rng.uniform(0.2, 1.5)  # Above 1, the print is darker than the pen.
+    ruled: Field = np.maximum(ink, rule * darkness, dtype=np.float32) / max(darkness, 1)
+    return ruled
