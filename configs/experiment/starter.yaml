@@ -24,7 +24,7 @@ augment:  # Less than usual: the generator wears its lines itself, and the real 
 dataset:
   synth:
     invented: 0.03
-    vary: 0.25
+    vary: 0.35
     rare: 0.05
     min_length: 1
     max_length: 64

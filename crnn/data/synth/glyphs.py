@@ -18,6 +18,8 @@ from crnn.lines import Pixels
 from crnn.text import Direction
 
 _NO_SUCH_SYMBOL = "\U0010ffff"
+_SMALL_CAPITALS = 0.82, 0.73
+"""Their width and height, as shares of a capital's."""
 
 
 class Glyph(NamedTuple):
@@ -63,6 +65,10 @@ class Type:
         """At least those of the text. One that the font draws wrongly has no ink."""
         return GLYPHS.get(self, text, self._glyph)
 
+    def small_capitals(self, text: str) -> dict[str, Glyph]:
+        """Made from the text's capitals, since few fonts have their own."""
+        return GLYPHS.get((self, "small"), text, self._small_capital)
+
     def shows(self, text: str) -> bool:
         glyphs = self.glyphs(text)
         return all(glyphs[symbol].ink or is_invisible(symbol) for symbol in set(text))
@@ -78,6 +84,17 @@ class Type:
         """A font can list a symbol and yet draw nothing for it, or its box for missing ones."""
         glyph = self._as_drawn(symbol)
         return glyph._replace(ink=b"") if glyph.ink == self._missing else glyph
+
+    def _small_capital(self, symbol: str) -> Glyph:
+        ink, left, advance = self.glyphs(symbol)[symbol]
+        if not ink:
+            return Glyph(ink, left, advance)
+        across, down = _SMALL_CAPITALS
+        capital = Image.frombytes("L", (self.rows, len(ink) // self.rows), ink)
+        size = round(capital.width * down), math.ceil(capital.height * across)
+        small = Image.new("L", (self.rows, size[1]))
+        small.paste(capital.resize(size), (round(self.baseline * (1 - down)), 0))
+        return Glyph(small.tobytes(), round(left * across), advance * across)
 
     @cached_property
     def _missing(self) -> bytes:

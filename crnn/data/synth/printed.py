@@ -55,6 +55,7 @@ def _typeset(rng: Random) -> Spacing:
         sentence=2 if rng.random() < 0.15 else 1,
         stop=rng.uniform(0.05, 0.2) if rng.random() < 0.2 else 0,
         wobble=rng.uniform(0.02, 0.035) if rng.random() < 0.15 else 0,
+        small_capitals=rng.random() < 0.5,
     )
 
 

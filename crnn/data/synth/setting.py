@@ -16,6 +16,7 @@ from crnn.text import Direction, line_direction
 # Looking up every pair is slow, and these are the ones that move by a pixel or more.
 _KERNED = re.compile(r"(?=([AFLPTVWY][^ ]|[rvwy][.,]))")
 _BEFORE_HIGH_STOP = re.compile(r"[^\W\d][;:?!](?: |$)")
+_WORD = re.compile(r"[^\W\d_]{2,}")
 _SENTENCE_END = re.compile(r"(?<=[.?!:;]) ")
 
 
@@ -32,6 +33,8 @@ class Spacing(NamedTuple):
     """How far each glyph strays from its place, as a share of the type size."""
     typed: bool = False
     """At a fixed pitch, without kerning or ligatures."""
+    small_capitals: bool = False
+    """For the words that are in capitals. The label keeps those."""
 
 
 def set_line(rng: Random, text: str, type_: Type, direction: Direction, spacing: Spacing) -> Pixels:
@@ -49,6 +52,14 @@ def set_line(rng: Random, text: str, type_: Type, direction: Direction, spacing:
     glyphs = typebars(rng, type_, text) if on_typewriter else type_.glyphs(text)
     space = Glyph(b"", 0, _space_width(glyphs[" "], type_.size, spacing)) if " " in text else None
     line = [space if space and symbol == " " else glyphs[symbol] for symbol in text]
+
+    if spacing.small_capitals:
+        keeps_initial = rng.random() < 0.65
+        for word in _WORD.finditer(text):
+            if all(map(str.isupper, word[0])):
+                small = type_.small_capitals(word[0])
+                for at in range(word.start() + keeps_initial, word.end()):
+                    line[at] = small[text[at]]
 
     gaps = [spacing.tracking * type_.size] * len(text)
     if not spacing.typed and not type_.face.monospaced and rng.random() < 0.7:

@@ -15,6 +15,7 @@ from crnn.data.synth.cropping import bend, crop_from_page
 from crnn.data.synth.dataset import SyntheticDataset
 from crnn.data.synth.faces import read_faces
 from crnn.data.synth.glyphs import Glyph, GlyphCache, Type, can_shape
+from crnn.data.synth.handwriting import _on_ruled_paper
 from crnn.data.synth.options import SynthOptions
 from crnn.data.synth.setting import Spacing, set_line
 from crnn.errors import CrnnError
@@ -84,6 +85,36 @@ def test_cached_glyphs_give_the_line_that_pillow_draws(text):
     pillows = trimmed(np.asarray(canvas).T)
     assert ours.shape == pillows.shape
     assert np.abs(ours.astype(int) - pillows).max() <= 64  # Overlaps: maximum against blending.
+
+
+def test_small_capitals_stand_on_the_baseline_and_leave_other_words_alone():
+    type_ = type_named("DejaVuSans")
+
+    def set_in(text, seed, small):
+        return trimmed(set_line(Random(seed), text, type_, "ltr", Spacing(small_capitals=small)))
+
+    def last_stem(line):
+        rows = np.flatnonzero(line[-3:].max(axis=0) > 128)
+        return rows[-1], len(rows)
+
+    foot, height = last_stem(set_in("HHH", 0, small=False))
+    for seed in range(6):
+        assert last_stem(set_in("HHH", seed, small=True)) == pytest.approx(
+            (foot, 0.73 * height), abs=1
+        )
+        assert np.array_equal(set_in("McH I nine", seed, True), set_in("McH I nine", seed, False))
+
+
+def test_ruled_paper_has_solid_and_broken_lines_under_the_letters():
+    ink = np.zeros((600, 60), np.float32)
+    ink[:100, 20:40] = 1
+    shares = []
+    for seed in range(40):
+        ruled = _on_ruled_paper(Random(seed), ink, 30)
+        assert ruled[:100, 20:40].min() > 0.6
+        assert ruled[100:].sum(axis=0).argmax() > 30
+        shares.append((ruled[100:].max(axis=1) > 0).mean())
+    assert min(shares) < 0.5 < max(shares) == 1
 
 
 @needs_shaper
