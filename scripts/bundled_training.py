@@ -7,6 +7,8 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
+from bundled_finishing import finish
+
 from crnn.bundled import FOLDER
 from crnn.weights import INT8_FILE, ONNX_FILE, WEIGHTS_FILE
 
@@ -22,7 +24,7 @@ def reproduce(name: str, description: str, prepare: Prepare) -> None:
     parser.add_argument("overrides", nargs="*", help="for the trainer, such as minutes=600")
     parser.add_argument("--runs", type=Path, default=Path("runs"))
     parser.add_argument("--no-train", action="store_true", help="only prepare the inputs")
-    parser.add_argument("--ship", action="store_true", help="then copy it into crnn/bundled")
+    parser.add_argument("--ship", action="store_true", help="then put it into crnn/bundled")
     args = parser.parse_intermixed_args()
 
     inputs, run = args.runs.resolve() / f"{name}-inputs", args.runs / name
@@ -36,7 +38,9 @@ def reproduce(name: str, description: str, prepare: Prepare) -> None:
     settings = [*stored.read_text("utf-8").splitlines(), *args.overrides, f"out={run}"]
     if status := subprocess.call([sys.executable, "-m", "crnn.train", *settings, "resume=true"]):
         sys.exit(status)
-    if args.ship:
+    if args.ship and name != "finder":
+        finish(run, inputs / "labels.tsv", FOLDER / name)
+    elif args.ship:
         shutil.copy(run / WEIGHTS_FILE, FOLDER / name)
         graph = next(file for file in (run / INT8_FILE, run / ONNX_FILE) if file.is_file())
         shutil.copy(graph, FOLDER / name / ONNX_FILE)
