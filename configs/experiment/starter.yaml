@@ -5,7 +5,7 @@ defaults:
   - override /alphabet: latin
 
 init: none
-epochs: 12
+epochs: 18
 batch_columns: 8192
 optimizer:
   lr: 0.008
