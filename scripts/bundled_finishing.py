@@ -1,5 +1,6 @@
 """From the run of a bundled recognizer to the two files that are shipped."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import msgspec
@@ -10,6 +11,7 @@ from torch.optim.swa_utils import update_bn
 
 from crnn.data.dataset import read_dataset
 from crnn.data.examples import some_lines, some_of
+from crnn.data.sample import Sample
 from crnn.data.synth.dataset import SyntheticDataset
 from crnn.decoding.options import DecoderOptions, make_decoder
 from crnn.engines.factory import make_engine
@@ -26,33 +28,34 @@ from crnn.weights import CONFIG_FILE, ONNX_FILE, WEIGHTS_FILE, Weights, read_wei
 SETTLING_LINES = 2000
 
 
-def finish(run: Path, real_labels: Path, folder: Path) -> None:
+def finish(run: Path, inputs: Path, folder: Path) -> None:
     spec, weights = read_weights(run / WEIGHTS_FILE)
     spec = replace(spec, calibration=None)
     stored = yaml.safe_load((run / CONFIG_FILE).read_text("utf-8"))["dataset"]
     data = msgspec.convert(stored, DatasetSettings)
-    weights = _settled(Model(spec, weights), data)
+    samples = read_dataset(data.train)
+    weights = _settled(Model(spec, weights), samples, data)
 
     # Some of the run's validation lines may be rendered, and confidences must hold on real ones.
     held_out = {
         row.split("\t")[0] for row in (run / "validation.tsv").read_text("utf-8").split("\n")
     }
-    real = [sample for sample in read_dataset(real_labels) if sample.id in held_out]
+    real = [sample for sample in read_dataset(inputs / "labels.tsv") if sample.id in held_out]
     references, _ = validation.load_references(real, spec, sample_line, 1)
     decoder = make_decoder(spec, DecoderOptions(), threads=1)
     results = validation.read_references(references, make_engine(spec, weights), decoder, 1)
     spec = validation.assess(Model(spec, weights), references, results).model.spec
 
-    lines = some_lines(read_dataset(data.train), CALIBRATION_LINES, spec, sample_line)
+    lines = some_lines(samples, CALIBRATION_LINES, spec, sample_line)
     write_weights(folder / WEIGHTS_FILE, spec, weights)
     (folder / ONNX_FILE).write_bytes(quantize(spec, weights, lines).SerializeToString())
     print(f"wrote {folder}, with confidences calibrated on {len(references)} real lines")
 
 
-def _settled(model: Model, data: DatasetSettings) -> Weights:
+def _settled(model: Model, samples: Sequence[Sample], data: DatasetSettings) -> Weights:
     """Training leaves batch norm with the statistics of a few last batches, all distorted."""
     rendered = round(SETTLING_LINES * data.synthetic_share)
-    real = some_of(read_dataset(data.train), SETTLING_LINES - rendered)
+    real = some_of(samples, SETTLING_LINES - rendered)
     synthetic = SyntheticDataset(data.synth, model.spec.alphabet.symbols, 0)
     sources = Cache(real, model.spec, 0), Cache(synthetic, model.spec, 0)
     pools = LinePools(*sources, rendered, BatchSize(8192), 0)

@@ -7,16 +7,15 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from bundled_finishing import finish
-
 from crnn.bundled import FOLDER
-from crnn.weights import INT8_FILE, ONNX_FILE, WEIGHTS_FILE
 
 Prepare = Callable[[Path, Path], list[str]]
 """Makes a model's inputs from the data in a folder of its own, and gives the trainer's settings."""
+Ship = Callable[[Path, Path, Path], None]
+"""From a finished run and its inputs, writes a bundled model's folder."""
 
 
-def reproduce(name: str, description: str, prepare: Prepare) -> None:
+def reproduce(name: str, description: str, prepare: Prepare, ship: Ship) -> None:
     parser = argparse.ArgumentParser(
         description=description, formatter_class=argparse.RawDescriptionHelpFormatter
     )
@@ -38,9 +37,5 @@ def reproduce(name: str, description: str, prepare: Prepare) -> None:
     settings = [*stored.read_text("utf-8").splitlines(), *args.overrides, f"out={run}"]
     if status := subprocess.call([sys.executable, "-m", "crnn.train", *settings, "resume=true"]):
         sys.exit(status)
-    if args.ship and name != "finder":
-        finish(run, inputs / "labels.tsv", FOLDER / name)
-    elif args.ship:
-        shutil.copy(run / WEIGHTS_FILE, FOLDER / name)
-        graph = next(file for file in (run / INT8_FILE, run / ONNX_FILE) if file.is_file())
-        shutil.copy(graph, FOLDER / name / ONNX_FILE)
+    if args.ship:
+        ship(run, inputs, FOLDER / name)

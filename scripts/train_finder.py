@@ -4,11 +4,14 @@ python scripts/train_finder.py ../shared/data [OVERRIDE...]
 """
 
 import re
+import shutil
 from pathlib import Path
 
 from bundled_corpus import build_corpus, other_scripts
 from bundled_fonts import HANDWRITING, OTHER_SCRIPTS, PRINT, UNLIKE_PRINT, gather_fonts
 from bundled_training import reproduce
+
+from crnn.weights import INT8_FILE, ONNX_FILE, WEIGHTS_FILE
 
 # In thousands of symbols.
 PROSE = {"novel": 150, "other": 15, "screen": 40, "receipt": 80}
@@ -31,5 +34,11 @@ def prepare(data: Path, inputs: Path) -> list[str]:
     ]
 
 
+def ship(run: Path, inputs: Path, folder: Path) -> None:
+    shutil.copy(run / WEIGHTS_FILE, folder)
+    graph = next(file for file in (run / INT8_FILE, run / ONNX_FILE) if file.is_file())
+    shutil.copy(graph, folder / ONNX_FILE)
+
+
 if __name__ == "__main__":
-    reproduce("finder", __doc__, prepare)
+    reproduce("finder", __doc__, prepare, ship)

@@ -6,6 +6,7 @@ python scripts/train_handwriting.py ../shared/data [OVERRIDE...]
 from pathlib import Path
 
 from bundled_corpus import build_corpus
+from bundled_finishing import finish
 from bundled_fonts import HANDS, HANDWRITING, add_google_fonts, gather_fonts
 from bundled_growth import write_grown
 from bundled_labels import handwriting_label, write_found_lines, write_labels
@@ -41,4 +42,4 @@ def prepare(data: Path, inputs: Path) -> list[str]:
 
 
 if __name__ == "__main__":
-    reproduce("handwriting", __doc__, prepare)
+    reproduce("handwriting", __doc__, prepare, finish)

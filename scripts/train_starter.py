@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 
 from bundled_corpus import build_corpus
+from bundled_finishing import finish
 from bundled_fonts import PRINT, TILL, TYPEFACES, UNLIKE_PRINT, add_google_fonts, gather_fonts
 from bundled_labels import print_label, write_found_lines, write_labels, write_poor_copies
 from bundled_training import reproduce
@@ -54,4 +55,4 @@ def prepare(data: Path, inputs: Path) -> list[str]:
 
 
 if __name__ == "__main__":
-    reproduce("starter", __doc__, prepare)
+    reproduce("starter", __doc__, prepare, finish)
